@@ -1,0 +1,53 @@
+"""The circuit equation and a run's settings, as immutable values."""
+
+from hopfield_circuit.circuit.arrays import Array, IntArray
+from hopfield_circuit.circuit.circuit import Circuit
+from hopfield_circuit.circuit.coupling import Coupling, Dense, Kronecker, Penalty, Products, Sparse
+from hopfield_circuit.circuit.probes import Probes
+from hopfield_circuit.circuit.settings import METHODS, Record, Settings
+from hopfield_circuit.circuit.signals import (
+    Constant,
+    Cyclic,
+    Drive,
+    Geometric,
+    Linear,
+    Piecewise,
+    Pulse,
+    Ramp,
+    Sampled,
+    Signal,
+    Sine,
+    Step,
+    as_signal,
+)
+from hopfield_circuit.engine.codes import CURVES
+
+__all__ = [
+    "CURVES",
+    "METHODS",
+    "Array",
+    "Circuit",
+    "Constant",
+    "Coupling",
+    "Cyclic",
+    "Dense",
+    "Drive",
+    "Geometric",
+    "IntArray",
+    "Kronecker",
+    "Linear",
+    "Penalty",
+    "Piecewise",
+    "Probes",
+    "Products",
+    "Pulse",
+    "Ramp",
+    "Record",
+    "Sampled",
+    "Settings",
+    "Signal",
+    "Sine",
+    "Sparse",
+    "Step",
+    "as_signal",
+]

@@ -1,0 +1,55 @@
+"""Checked, read-only arrays, which may hold one value for all runs or one for each."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hopfield_circuit.errors import InputError
+
+Array = NDArray[np.float64]
+IntArray = NDArray[np.integer[Any]]
+Runs = int | slice | IntArray
+
+
+def numbers(value: ArrayLike, name: str, *, infinite: bool = False) -> Array:
+    """A read-only float copy of `value`, which must be real and, unless `infinite`, finite."""
+    try:
+        if np.iscomplexobj(value):
+            raise TypeError
+        array = np.array(value, dtype=float, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"expected real numbers in rows of equal length, not {value!r:.60}.", field=name) from None
+    if np.isnan(array).any() if infinite else not np.isfinite(array).all():
+        raise InputError("holds NaN or infinity. Give finite numbers.", field=name)
+    array.flags.writeable = False
+    return array
+
+
+def per_unit(value: ArrayLike, n: int, name: str, *, infinite: bool = False) -> Array:
+    """`value` with shape ``(n,)``, or ``(runs, n)`` if it differs between runs. A repeated value is stored once."""
+    array = numbers(value, name, infinite=infinite)
+    if array.ndim > 2 or array.shape[-1:] not in ((), (1,), (n,)) or (n and not array.size):
+        raise InputError(f"has shape {array.shape}. Give a number, ({n},) values or (runs, {n}).", field=name)
+    return array if array.shape[-1:] == (n,) else np.broadcast_to(array, (*array.shape[:-1], n))
+
+
+def of_runs(array: Array, runs: Runs, ndim: int = 1) -> Array:
+    """The rows of a per-run array; a shared one, of `ndim` dimensions, is returned whole."""
+    if np.ndim(array) <= ndim:
+        return array
+    return array[0 if len(array) == 1 else runs]
+
+
+def count_runs(array: Any, ndim: int = 1) -> int:
+    """For how many runs `array` holds values: 1 if it is shared, with `ndim` dimensions."""
+    return len(array) if getattr(array, "ndim", 0) > ndim else 1
+
+
+def common_runs(counts: Iterable[int]) -> int:
+    """The number of runs on which several per-run values agree."""
+    distinct = set(counts) - {1}
+    if len(distinct) > 1:
+        raise InputError(f"per-run values disagree on the number of runs: {sorted(distinct)}. Give each the same.")
+    return distinct.pop() if distinct else 1

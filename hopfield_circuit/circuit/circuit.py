@@ -1,0 +1,183 @@
+"""The circuit equation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hopfield_circuit.circuit.arrays import IntArray, Runs, common_runs, count_runs, of_runs, per_unit
+from hopfield_circuit.circuit.coupling import Coupling, Dense, Sparse
+from hopfield_circuit.circuit.probes import Probes
+from hopfield_circuit.circuit.signals import Drive
+from hopfield_circuit.circuit.stages import stages
+from hopfield_circuit.engine.codes import CURVES
+from hopfield_circuit.errors import InputError, suggest
+
+_PER_UNIT = ("I", "R", "C", "gain", "offset", "swing", "low", "high", "noise_density")
+
+
+class Circuit:
+    """``C du/dt = -u/R + G u + T V + I + sources(t)``, with ``V = swing * g(gain * gain(t) * (u - offset))``.
+
+    A circuit has ``n`` units, each a node ``u`` with an amplifier ``V``. Every per-unit value is a number, has
+    shape ``(n,)``, or has shape ``(runs, n)`` to give each run its own.
+
+    Parameters
+    ----------
+    T
+        Coupling in siemens: an ndarray, a scipy.sparse matrix, a ``(runs, n, n)`` stack, or a sum of `Kronecker`,
+        `Penalty`, `Sparse` and `Products` terms.
+    I
+        Constant input currents, in amperes.
+    R
+        Leak resistance in ohms, with all loading included. ``inf`` makes an integrator.
+    C
+        Capacitance in farads. At 0 the unit responds at once; such units may not form a loop.
+    transfer
+        The curve ``g``, for all units or for each: one of `CURVES`.
+    gain, offset, swing
+        Each amplifier's own gain (1/V), input offset (V) and output scale (V).
+    low, high
+        The limits of ``clip`` and ``deadzone``, before `swing`. They may be infinite.
+    annealed
+        Which amplifiers follow the run's gain schedule.
+    G
+        Conductances from node to node, ``(n, n)``. Their loading belongs in `R`.
+    sources
+        Input currents that vary in time.
+    noise_density
+        The parts' own noise current, one-sided, in A/sqrt(Hz).
+    names
+        A name for each unit. Without `probes`, a result's `nodes` gives the outputs under these names.
+    probes
+        Named nodes of the netlist that the circuit was compiled from.
+    """
+
+    def __init__(
+        self,
+        T: Any,
+        I: ArrayLike = 0.0,
+        R: ArrayLike = 1.0,
+        C: ArrayLike = 1.0,
+        transfer: str | Sequence[str] | IntArray = "tanh",
+        *,
+        gain: ArrayLike = 1.0,
+        offset: ArrayLike = 0.0,
+        swing: ArrayLike = 1.0,
+        low: ArrayLike = -1.0,
+        high: ArrayLike = 1.0,
+        annealed: ArrayLike = True,
+        G: Any = None,
+        sources: Sequence[Drive] = (),
+        noise_density: ArrayLike = 0.0,
+        names: Sequence[str] | None = None,
+        probes: Probes | None = None,
+    ) -> None:
+        self.coupling = Coupling([T])
+        self.n = n = self.coupling.shape[0]
+        if n == 0:
+            raise InputError("the circuit is empty. Give it at least one unit.", field="T")
+        self.I = per_unit(I, n, "I")
+        self.R = per_unit(R, n, "R", infinite=True)
+        self.C = per_unit(C, n, "C")
+        self.curves = _curve_codes(transfer, n)
+        self.gain = per_unit(gain, n, "gain")
+        self.offset = per_unit(offset, n, "offset")
+        self.swing = per_unit(swing, n, "swing")
+        self.low = per_unit(low, n, "low", infinite=True)
+        self.high = per_unit(high, n, "high", infinite=True)
+        self.annealed = per_unit(annealed, n, "annealed").reshape(-1, n)[0] != 0
+        self.G = None if G is None else Coupling([G]).explicit()
+        self.sources = tuple(sources)
+        self.noise_density = per_unit(noise_density, n, "noise_density")
+        self.names, self.probes = names, probes
+        parts: list[Any] = [self.coupling, self.G, probes, *self.sources]
+        self.runs = common_runs(
+            [*(count_runs(getattr(self, name)) for name in _PER_UNIT), *(part.runs for part in parts if part)]
+        )
+        self.instant: NDArray[np.bool_] = (self.C == 0).reshape(-1, n)[0]
+        self._check()
+        self.stages = stages(self.coupling, self.G, self.instant, self.name)
+
+    def _check(self) -> None:
+        for name, wrong, remedy in (
+            ("R", self.R <= 0, "Give a positive resistance, or inf for an integrator."),
+            ("C", self.C < 0, "Give a positive capacitance, or 0 for a unit that responds at once."),
+            ("C", (self.C == 0) != self.instant, "A capacitance is 0 in all runs or in none."),
+            ("R", self.instant & np.isinf(self.R), "A unit with no capacitance needs a finite resistance."),
+            ("low", self.low > self.high, "Keep low at or below high."),
+            ("noise_density", self.noise_density < 0, "Give 0 or more."),
+        ):
+            if wrong.any():
+                raise InputError(f"wrong for {self.name(np.argwhere(wrong)[0, -1])}. {remedy}", field=name)
+        if self.G is not None and self.G.shape != self.coupling.shape:
+            raise InputError(f"has shape {self.G.shape}. Give ({self.n}, {self.n}), like T.", field="G")
+        if self.names is not None and len(self.names) != self.n:
+            raise InputError(f"has {len(self.names)} entries. Give {self.n}, one for each unit.", field="names")
+
+    def name(self, unit: int) -> str:
+        """What to call a unit in a message or a legend."""
+        return f"unit {unit}" if self.names is None else self.names[unit]
+
+    @cached_property
+    def T(self) -> Any:
+        """The first run's coupling written out: an ndarray if it was given as one, else a sparse array."""
+        first, *others = self.coupling.terms
+        return first.matrix if isinstance(first, Dense) and not others else self.coupling.explicit().matrix()
+
+    @property
+    def transfer(self) -> NDArray[np.str_]:
+        """The name of each unit's curve."""
+        return np.array(CURVES)[self.curves]
+
+    @cached_property
+    def nodes(self) -> Probes | None:
+        """The named voltages that a result reports."""
+        if self.probes is not None or self.names is None:
+            return self.probes
+        units, shape = np.arange(self.n), self.coupling.shape
+        return Probes(self.names, Sparse.from_entries([], [], [], shape), Sparse.from_entries(units, units, 1.0, shape))
+
+    def replace(self, **changes: Any) -> Circuit:
+        """A copy with some of the constructor's arguments changed."""
+        kept = {name: getattr(self, name) for name in (*_PER_UNIT, "annealed", "G", "sources", "names", "probes")}
+        return Circuit(**{"T": self.coupling, "transfer": self.curves, **kept, **changes})
+
+    def take(self, runs: Runs) -> Circuit:
+        """The circuit as one of its runs, or some of them, see it."""
+        if self.runs == 1:
+            return self
+        return self.replace(
+            T=self.coupling.take(runs),
+            G=self.G and self.G.take(runs),
+            probes=self.probes and self.probes.take(runs),
+            sources=[source.take(runs) for source in self.sources],
+            **{name: of_runs(getattr(self, name), runs) for name in _PER_UNIT},
+        )
+
+    def __repr__(self) -> str:
+        curves = " and ".join(CURVES[code] for code in np.unique(self.curves))
+        terms = " + ".join(type(term).__name__.lower() for term in self.coupling.terms)
+        notes = [f"{self.n:,} {curves} amplifiers", f"{terms} coupling"]
+        if self.instant.any():
+            notes.append(f"{self.instant.sum():,} instantaneous")
+        if self.runs > 1:
+            notes.append(f"values for {self.runs:,} runs")
+        return f"<Circuit: {', '.join(notes)}>"
+
+
+def _curve_codes(transfer: str | Sequence[str] | IntArray, n: int) -> IntArray:
+    given = np.asarray(transfer)
+    if given.shape not in ((), (n,)):
+        raise InputError(f"has {given.size} entries. Give one curve, or {n}.", field="transfer")
+    distinct, inverse = np.unique(given, return_inverse=True)
+    if given.dtype.kind in "iu" and distinct[0] >= 0 and distinct[-1] < len(CURVES):
+        return np.broadcast_to(given.astype(np.int8), n)
+    for name in map(str, distinct):
+        if name not in CURVES:
+            raise InputError(f'there is no curve "{name}". {suggest(name, CURVES)}', field="transfer")
+    return np.broadcast_to(np.array([CURVES.index(name) for name in distinct], dtype=np.int8)[inverse], n)

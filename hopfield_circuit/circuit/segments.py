@@ -1,0 +1,122 @@
+"""A signal as a table of smooth pieces, which is how the engine reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hopfield_circuit import limits
+from hopfield_circuit.circuit.arrays import Array, numbers
+
+_CHEBYSHEV = (1 - np.cos(np.pi * (np.arange(9) + 0.5) / 9)) / 2
+_POWERS = np.vander(np.r_[0, _CHEBYSHEV, 1], 4, increasing=True)
+_FIT = np.linalg.pinv(_POWERS)
+
+
+def _rows(values: Sequence[Any]) -> Array:
+    """Stack numbers and per-run arrays into ``(len(values), runs)``."""
+    if not any(isinstance(value, np.ndarray) for value in values):
+        return np.array(values, dtype=float)[:, None]
+    return np.array(np.broadcast_arrays(*values), dtype=float).reshape(len(values), -1)
+
+
+class Segments(NamedTuple):
+    """From ``begin[k]`` until the next piece, with ``x = t - begin[k]`` and ``c = coefficients[k]``, the value is
+
+    ``(c[0] + c[1] x + c[2] x^2 + c[3] x^3) exp(c[4] x) + c[5] sin(c[6] x + c[7])``.
+
+    The last axis of both arrays counts runs, and has length 1 if they all share the signal.
+    """
+
+    begin: Array  # (pieces, runs), rising from 0
+    coefficients: Array  # (pieces, 8, runs)
+
+    @classmethod
+    def through(cls, times: Sequence[Any], values: Sequence[Any], shape: str = "linear") -> Segments:
+        """Join points by lines, geometric ramps or held values."""
+        begin, value = np.split(_rows([0.0, *times, values[0], *values]), 2)
+        coefficients = np.zeros((len(begin), 8, begin.shape[1]))
+        coefficients[:, 0] = value
+        length = np.diff(begin, axis=0)
+        length[length <= 0] = np.inf
+        if shape == "linear":
+            coefficients[:-1, 1] = np.diff(value, axis=0) / length
+        elif shape == "geometric":
+            coefficients[:-1, 4] = np.log(value[1:] / value[:-1]) / length
+        return cls(begin, coefficients)
+
+    @classmethod
+    def sine(cls, offset: Any, amplitude: Any, angular_frequency: Any, phase: Any) -> Segments:
+        """One endless sine wave."""
+        coefficients = _rows([offset, 0.0, 0.0, 0.0, 0.0, amplitude, angular_frequency, phase])
+        return cls(np.zeros((1, coefficients.shape[1])), coefficients[None])
+
+    @classmethod
+    def fitted(cls, function: Callable[[float], float], stop: float) -> Segments:
+        """Cubics that follow `function`, halved until they fit; a jump is pinned down to 1e-12 of the run."""
+
+        def sample(begin: float, length: float) -> Array:
+            return numbers([function(t) for t in begin + length * _POWERS[:, 1]], "the schedule's function")
+
+        pending = [(k * stop / 64, stop / 64, sample(k * stop / 64, stop / 64)) for k in reversed(range(64))]
+        largest = max(np.abs(values).max() for *_, values in pending)
+        pieces: list[tuple[float, Array]] = []
+        while pending:
+            begin, length, values = pending.pop()
+            cubic = _FIT @ (values - values[0]) + [values[0], 0, 0, 0]
+            if np.abs(_POWERS @ cubic - values).max() <= 1e-8 * max(np.abs(values).max(), 1e-4 * largest):
+                pieces.append((begin, cubic / length ** np.arange(4)))
+            elif length < 1e-12 * stop:
+                pieces.append((begin, np.array([values[0], 0, 0, 0])))
+            else:
+                pending += [(t, length / 2, sample(t, length / 2)) for t in (begin + length / 2, begin)]
+            limits.require_within(len(pieces), 100_000, "pieces", "Give a function that is smooth between a few jumps.")
+        coefficients = np.zeros((len(pieces), 8, 1))
+        coefficients[:, :4, 0] = [cubic for _, cubic in pieces]
+        return cls(np.array([[begin] for begin, _ in pieces]), coefficients)
+
+    def repeated(self, period: Any, count: float) -> Segments:
+        """The first `period` of the signal, `count` times over."""
+        remedy = "Shorten the run or lengthen the period."
+        limits.require_within(count * len(self.begin), limits.SIGNAL_SEGMENTS, "corners in a signal", remedy)
+        starts = np.arange(int(count) + 1)[:, None, None] * period
+        begin = np.minimum(starts[:-1] + self.begin, starts[1:])
+        begin[-1] = np.where(self.begin < period, begin[-1], np.inf)  # the last cycle runs on to the end
+        return Segments(begin.reshape(-1, begin.shape[-1]), np.tile(self.coefficients, (int(count), 1, 1))).widened()
+
+    def delayed(self, delay: Any, before: Any) -> Segments:
+        """The signal put off by `delay`, with the value `before` until then."""
+        runs = max(self.begin.shape[1], np.size(delay), np.size(before))
+        later = self.widened(runs)
+        first = np.zeros((1, 8, runs))
+        first[0, 0] = before
+        return Segments(np.vstack([np.zeros(runs), later.begin + delay]), np.concatenate([first, later.coefficients]))
+
+    def widened(self, runs: int = 1) -> Segments:
+        """With a column for each of `runs`, or for as many as either array has."""
+        runs = max(runs, self.begin.shape[1], self.coefficients.shape[2])
+        return Segments(*(np.broadcast_to(table, (*table.shape[:-1], runs)) for table in self))
+
+    def at(self, t: ArrayLike) -> Array:
+        """The values at times `t`: shaped like `t`, or ``(runs, times)`` if the pieces differ between runs."""
+        t = np.asarray(t, dtype=float)
+        runs = self.begin.shape[1]
+        if runs == 1:
+            piece, run = np.searchsorted(self.begin[1:, 0], t, side="right"), np.zeros((), int)
+        else:
+            piece, run = (self.begin[1:, :, None] <= t).sum(axis=0), np.arange(runs)[:, None]
+        x = t - self.begin[piece, run]
+        c = np.moveaxis(self.coefficients[piece, :, run], -1, 0)
+        return (c[0] + x * (c[1] + x * (c[2] + x * c[3]))) * np.exp(c[4] * x) + c[5] * np.sin(c[6] * x + c[7])
+
+    def still_from(self, stop: Any) -> Array:
+        """Per run, the time after which the value no longer changes before `stop`."""
+        ends = np.minimum(np.vstack([self.begin[1:], np.full(self.begin.shape[1], np.inf)]), stop)
+        present = ends > self.begin
+        last = len(present) - 1 - np.argmax(present[::-1], axis=0)
+        levels = np.broadcast_to(self.coefficients[:, 0], present.shape)
+        changing = self.coefficients[:, 1:6].any(axis=1) | (levels != levels[last, np.arange(len(last))])
+        return np.where(present & changing, ends, 0.0).max(axis=0)

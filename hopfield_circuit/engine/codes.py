@@ -1,0 +1,8 @@
+"""The numbers by which kernels and Python name curves and the fates of runs. Importing this does not load Numba."""
+
+CURVES = ("tanh", "sigmoid", "logistic", "linear", "relu", "clip", "deadzone", "step", "sign")
+TANH, SIGMOID, LOGISTIC, LINEAR, RELU, CLIP, DEADZONE, STEP, SIGN = range(len(CURVES))
+MAX_SLOPES = (1.0, 0.5, 0.25, 1.0, 1.0, 1.0, 1.0, float("inf"), float("inf"))
+
+# RESTING is SETTLED before its stability is known. STIFF asks for the run to go on under an implicit method.
+SETTLED, ENDED, OSCILLATING, DIVERGED, OUT_OF_STEPS, SADDLE, ROUNDING, RESTING, STIFF, RUNNING = range(10)

@@ -1,0 +1,1 @@
+"""The YAML file as a whole; sweeps and storage."""

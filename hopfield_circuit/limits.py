@@ -1,0 +1,15 @@
+"""Sizes past which input is refused before anything is allocated. docs/limits.md lists them for users."""
+
+from hopfield_circuit.errors import InputError
+
+FILE_BYTES = 200_000_000
+RESULT_VALUES = 500_000_000  # runs x amplifiers
+RECORDED_VALUES = 250_000_000  # runs x times x nodes
+SIGNAL_SEGMENTS = 2_000_000  # corners of one source or schedule in one run
+EXPLICIT_COUPLINGS = 100_000_000  # entries of a structured coupling that is written out
+
+
+def require_within(count: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse `count` of `what` if that is over `limit`."""
+    if count > limit:
+        raise InputError(f"{count:,.0f} {what} is over the limit of {limit:,}. {remedy}")

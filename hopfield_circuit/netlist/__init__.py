@@ -1,0 +1,1 @@
+"""Parts and their values: compiling them to a circuit, and realizing a circuit as parts."""

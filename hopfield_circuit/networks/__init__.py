@@ -1,0 +1,1 @@
+"""Encoders of feedforward, competitive and memory networks."""

@@ -1,0 +1,55 @@
+"""What every encoder, of a problem or a network, hands over."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopfield_circuit.circuit import Array, Circuit, Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Each run's answer, as read from the outputs with no repair."""
+
+    valid: NDArray[np.bool_]  #: (runs,)
+    objective: Array  #: (runs,), in the problem's own units and sense; NaN for an invalid run
+    solution: NDArray[Any]  #: (runs, ...); an invalid run's row means nothing
+    details: Mapping[str, NDArray[Any]] = field(default_factory=dict)  #: further values, each (runs, ...)
+
+
+class Decoder(Protocol):
+    """Scores amplifier outputs on the original problem. It can be pickled, to go to a worker."""
+
+    @property
+    def sense(self) -> Literal["min", "max"]:
+        """Whether a low or a high objective is better."""
+
+    def __call__(self, v: Array) -> Answers:
+        """Read outputs of shape ``(runs, n)``, in the encoded circuit's order and scale."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """A circuit, how to run it, and how to read it."""
+
+    circuit: Circuit
+    settings: Settings
+    decoder: Decoder
+    guarantee: str = ""  #: a sentence on what is proved of the circuit's answers
+    parameters: Mapping[str, Any] = field(default_factory=dict)  #: what was derived from the instance, as plain values
+
+
+class Problem(Protocol):
+    """A frozen dataclass whose fields are the instance and the encoder's options.
+
+    The fields' annotations type the keys of its YAML block. One that has a file format also has a class method
+    ``read(path, **options)``, which the block's ``file`` key and ``hopfield solve`` call.
+    """
+
+    def encode(self, effort: float = 1.0) -> Encoding:
+        """The circuit for this instance. `effort` scales the annealing time."""

@@ -1,0 +1,117 @@
+"""What a simulation returns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopfield_circuit.circuit import Array, IntArray, Settings
+
+
+class Status(StrEnum):
+    """How a run ended. A result holds these as strings, so ``result.status == "settled"`` works."""
+
+    SETTLED = "settled"
+    ENDED = "reached the end"
+    OSCILLATING = "oscillating"
+    DIVERGED = "diverged"
+    OUT_OF_STEPS = "out of steps"
+    SADDLE = "on a saddle"
+    ROUNDING = "decided by rounding"
+
+    @property
+    def explanation(self) -> str:
+        """What the status means, and what to do about it."""
+        return _EXPLANATIONS[self]
+
+    @property
+    def failed(self) -> bool:
+        """Whether the run stopped short, so that its final values are no answer."""
+        return self in (Status.DIVERGED, Status.OUT_OF_STEPS)
+
+
+_EXPLANATIONS = {
+    Status.SETTLED: "It came to rest at a stable point.",
+    Status.ENDED: "The state, a schedule, a source or noise was still changing at the stop time.",
+    Status.OSCILLATING: "It swings without dying down. If you chose dt, the step may be too long: shorten or drop it.",
+    Status.DIVERGED: "A voltage grew without bound. Limit the amplifiers or lower the gain; if you chose dt, shorten it.",
+    Status.OUT_OF_STEPS: "It ran out of steps before the stop time. Use the auto method, or raise max_steps or rtol.",
+    Status.SADDLE: "It rests at an unstable point that a real circuit would leave. Add noise, a bias or a start off it.",
+    Status.ROUNDING: "It forgot its start, and rounding chose the outcome. Add noise or a bias, or anneal faster.",
+}
+
+
+class Nodes(Mapping[str, Array]):
+    """Voltages by node name. `array` holds them all, with the nodes on its last axis."""
+
+    def __init__(self, names: Sequence[str], array: Array) -> None:
+        self.names, self.array = names, array
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    def __getitem__(self, name: str) -> Array:
+        return self.array[..., self._columns[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"<Nodes: {', '.join(self.names[:12])}{', ...' if len(self) > 12 else ''}>"
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Recorded trajectories. A run that failed holds NaN from then on."""
+
+    t: Array  #: seconds, (times,); (runs, times) if the runs stop at different times
+    units: IntArray  #: which units `u` and `v` hold
+    u: Array  #: (runs, times, units)
+    v: Array  #: (runs, times, units)
+    energy: Array  #: (runs, times); NaN where it is undefined or was not asked for
+    gain: Array  #: the gain schedule, (times,) or (runs, times)
+    nodes: Nodes  #: the recorded named nodes, each (runs, times)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The end of each run, and what produced it."""
+
+    u: Array  #: node voltages, (runs, n)
+    v: Array  #: amplifier outputs, (runs, n)
+    energy: Array  #: (runs,); NaN where it is undefined
+    status: NDArray[np.str_]  #: `Status` values, (runs,)
+    settling_time: Array  #: seconds, (runs,); NaN unless the run settled
+    steps: IntArray  #: steps tried, (runs,)
+    nodes: Nodes  #: final voltages of the named nodes, each (runs,)
+    trace: Trace | None
+    method: str  #: the method that ran; never ``auto``
+    seed: int
+    settings: Settings  #: as given, with the seed and an automatic gain filled in
+    notes: tuple[str, ...] = ()  #: what the user should know about choices made for them
+
+    @property
+    def runs(self) -> int:
+        """How many runs there are."""
+        return len(self.u)
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        """Which runs stopped short, ``(runs,)``."""
+        return np.isin(self.status, [status.value for status in Status if status.failed])
+
+    def __repr__(self) -> str:
+        fates = ", ".join(f"{count:,} {status}" for status, count in Counter(self.status.tolist()).most_common())
+        energies = self.energy[np.isfinite(self.energy)]
+        lowest = f"; lowest energy {energies.min():.6g}" if len(energies) else ""
+        return f"<Result of {self.u.shape[1]:,} amplifiers by {self.method}: {fates}{lowest}>"
