@@ -1,1 +1,24 @@
-"""Encoders of optimisation problems."""
+"""Encoders of optimisation problems, and the table that names them."""
+
+from importlib import import_module
+from typing import Any
+
+from hopfield_circuit.errors import InputError, suggest
+
+#: The ``kind`` of a ``problem:`` block, and where its class lives. A class is imported when it is first asked for.
+PROBLEMS = {
+    "adc": "hopfield_circuit.problems.adc:ADC",
+    "energy": "hopfield_circuit.problems.energy.formulas:Formulas",
+    "ising": "hopfield_circuit.problems.qubo:Ising",
+    "lp": "hopfield_circuit.problems.lp:LP",
+    "maxcut": "hopfield_circuit.problems.qubo:MaxCut",
+    "qubo": "hopfield_circuit.problems.qubo:QUBO",
+}
+
+
+def problem_class(kind: str, table: dict[str, str] = PROBLEMS) -> Any:
+    """The class that `table` lists for `kind`."""
+    if kind not in table:
+        raise InputError(f'there is no kind "{kind}". {suggest(kind, table)}', field="kind")
+    module, name = table[kind].split(":")
+    return getattr(import_module(module), name)
