@@ -7,6 +7,7 @@ RESULT_VALUES = 500_000_000  # runs x amplifiers
 RECORDED_VALUES = 250_000_000  # runs x times x nodes
 SIGNAL_SEGMENTS = 2_000_000  # corners of one source or schedule in one run
 EXPLICIT_COUPLINGS = 100_000_000  # entries of a structured coupling that is written out
+VARIABLES = 20_000_000  # variables of a problem, or elements of one expression in them
 
 
 def require_within(count: float, limit: int, what: str, remedy: str) -> None:
