@@ -1,3 +1,4 @@
+from . import plot as plot
 from .circuit import Circuit as Circuit
 from .circuit import Constant as Constant
 from .circuit import Cyclic as Cyclic
@@ -18,6 +19,8 @@ from .circuit import Step as Step
 from .errors import HopfieldError as HopfieldError
 from .errors import InputError as InputError
 from .errors import SimulationError as SimulationError
+from .experiment.solve import Solution as Solution
+from .experiment.solve import solve as solve
 from .simulation import Result as Result
 from .simulation import Status as Status
 from .simulation import Trace as Trace

@@ -122,7 +122,7 @@ def _gather(body: Iterable[Row], layout: Layout, numbers: _Numbers, blank: float
     lines, rows, texts = [], [], []
     for line, cells in body:
         if len(cells) < layout.width or "".join(cells[layout.width :]).strip():
-            cause = f"this row has {len(cells)} cells and the others have {layout.width}."
+            cause = f"the other rows have {layout.width} cells and this one has {len(cells)}."
             raise InputError(f"{cause} Mend the row; if it is the last, the file may be cut short.", line=line)
         lines.append(line)
         rows.append(numbers([cells[column] for column in layout.numeric], line))
@@ -132,7 +132,8 @@ def _gather(body: Iterable[Row], layout: Layout, numbers: _Numbers, blank: float
         raise InputError("the last row looks like a total, not like data. Remove or rename it.", line=lines[-1])
     values = np.array(rows)
     empty = np.isnan(values)
-    used = np.flatnonzero(~empty.all(axis=0) | [bool(layout.header and layout.header[c]) for c in layout.numeric])
+    named = np.array([bool(layout.header and layout.header[column]) for column in layout.numeric])
+    used = np.flatnonzero(named | ~empty.all(axis=0))
     values, empty = np.ascontiguousarray(values[:, used]), empty[:, used]
     if empty.any():
         if blank is None:

@@ -1,1 +1,5 @@
-"""Pictures."""
+"""Pictures. Each function returns a matplotlib figure; none needs a display or touches pyplot's state."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -48,7 +48,7 @@ def test_ways_of_saving_one_matrix(tmp_path, text):
     ("text", "line", "cause"),
     [
         ("1,2,3\n4,5,6\n7,8", 3, "cut short"),
-        ("1,2\n4,5,6\n7,8,9\n", 1, "2 cells"),
+        ("1,2\n4,5,6\n7,8,9\n", 1, "this one has 2"),
         ("x,y,z\n1,2", 2, "cut short"),
         ("1,2,3\n4,5,\n", 2, "column 3 is empty"),
         ("1,2x,3\n4,5,6\n", 1, '"2x" is not a number'),

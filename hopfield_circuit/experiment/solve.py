@@ -1,0 +1,108 @@
+"""From a problem to its answers: encode, simulate, decode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopfield_circuit import simulation
+from hopfield_circuit.circuit import Array
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.problems.encoding import Answers, Encoding, Problem
+from hopfield_circuit.simulation.result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """The best answer of an ensemble, each run's answer, and the circuit and simulation that gave them."""
+
+    answers: Answers
+    result: Result
+    encoding: Encoding
+    seconds: float = 0.0  #: wall time of encoding, simulating and decoding
+
+    @property
+    def best(self) -> int | None:
+        """The valid run with the best objective, or ``None`` if no run is valid."""
+        valid = np.flatnonzero(self.answers.valid)
+        costs = self.answers.objective[valid] * (1 if self.encoding.decoder.sense == "min" else -1)
+        return int(valid[np.argmin(np.where(np.isnan(costs), np.inf, costs))]) if len(valid) else None
+
+    @property
+    def objective(self) -> float:
+        """The best objective, in the problem's own units and sense; NaN if no run is valid."""
+        return np.nan if self.best is None else float(self.answers.objective[self.best])
+
+    @property
+    def solution(self) -> NDArray[Any] | None:
+        """The best run's solution, or ``None`` if no run is valid."""
+        return None if self.best is None else self.answers.solution[self.best]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The decoder's further values for the best run, or for the first if none is valid."""
+        return {name: values[self.best or 0] for name, values in self.answers.details.items()}
+
+    @property
+    def objectives(self) -> Array:
+        """Each run's objective, ``(runs,)``; NaN for an invalid run."""
+        return self.answers.objective
+
+    @property
+    def valid_rate(self) -> float:
+        """The share of runs that gave a valid answer."""
+        return float(np.mean(self.answers.valid))
+
+    @property
+    def seed(self) -> int:
+        """The seed that repeats these runs."""
+        return self.result.seed
+
+    def __repr__(self) -> str:
+        valid = f"{np.sum(self.answers.valid):,} of {self.result.runs:,} runs valid"
+        best = "none" if self.best is None else f"objective {self.objective:.10g} ({self.encoding.decoder.sense})"
+        return f"<Solution: {best}, {valid}, seed {self.seed}, {self.seconds:.3g} s>"
+
+
+def without_failures(answers: Answers, result: Result) -> Answers:
+    """`answers` with the runs that stopped short marked invalid, whatever their last outputs look like."""
+    valid = answers.valid & ~result.failed
+    return replace(answers, valid=valid, objective=np.where(valid, answers.objective, np.nan))
+
+
+def solve(
+    problem: Problem | Encoding,
+    *,
+    runs: int | None = None,
+    seed: int | None = None,
+    effort: float = 1.0,
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    record: Any = None,
+    **settings: Any,
+) -> Solution:
+    """Encode `problem` as a circuit, anneal it, and read each run's answer from the outputs, with no repair.
+
+    `effort` scales the annealing time. `runs`, `record` and any other `Settings` default to the encoder's choice.
+    `progress` is called with the fraction done. An `Encoding` is run as it is.
+    """
+    began = perf_counter()
+    if not isinstance(effort, int | float | np.number) or not 0 < effort < np.inf:
+        raise InputError(f"is {effort!r}. Give a positive number; 1 is the default.", field="effort")
+    if isinstance(problem, Encoding) and effort != 1:
+        raise InputError("an encoding's annealing time is fixed. Pass the problem itself.", field="effort")
+    if (not isinstance(problem, Encoding) and not hasattr(problem, "encode")) or isinstance(problem, str):
+        raise InputError(f"expected a problem, such as hc.MaxCut.read(path), not {problem!r:.60}.", field="problem")
+    encoding = problem if isinstance(problem, Encoding) else problem.encode(effort)
+    chosen = {
+        name: value for name, value in {"runs": runs, "seed": seed, "record": record}.items() if value is not None
+    }
+    result = simulation.simulate(
+        encoding.circuit, encoding.settings, threads=threads, progress=progress, **chosen, **settings
+    )
+    return Solution(without_failures(encoding.decoder(result.v), result), result, encoding, perf_counter() - began)
