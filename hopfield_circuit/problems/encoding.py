@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopfield_circuit.circuit import Array, Circuit, Settings
+from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.errors import InputError, suggest
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,3 +55,32 @@ class Problem(Protocol):
 
     def encode(self, effort: float = 1.0) -> Encoding:
         """The circuit for this instance. `effort` scales the annealing time."""
+
+
+def check_options(
+    problem: Any,
+    *,
+    positive: Sequence[str] = (),
+    whole: Sequence[str] = (),
+    not_negative: Sequence[str] = (),
+    choices: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Refuse the named fields of `problem` if they are out of range. ``None`` always passes: it means "derive it"."""
+    for names, wrong, wanted in (
+        (positive, lambda value: value <= 0, "a positive number"),
+        (whole, lambda value: (value < 1) | (value % 1 != 0), "a whole number, 1 or more"),
+        (not_negative, lambda value: value < 0, "0 or more"),
+    ):
+        for name in names:
+            if (value := getattr(problem, name)) is not None and wrong(numbers(value, name)).any():
+                raise InputError(f"is {value}. Give {wanted}.", field=name)
+    for name, known in (choices or {}).items():
+        if (value := getattr(problem, name)) not in known:
+            raise InputError(f'"{value}" is unknown. {suggest(str(value), known)}', field=name)
+
+
+def count_steps(steps: float, effort: float) -> int:
+    """`steps` scaled by `effort`, which must be positive."""
+    if not 0 < effort < np.inf:
+        raise InputError(f"is {effort}. Give a positive number; 1 is the default.", field="effort")
+    return max(1, round(steps * effort))
