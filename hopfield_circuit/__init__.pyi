@@ -21,6 +21,8 @@ from .errors import InputError as InputError
 from .errors import SimulationError as SimulationError
 from .experiment.solve import Solution as Solution
 from .experiment.solve import solve as solve
+from .experiment.storage import load_result as load_result
+from .experiment.storage import save as save
 from .simulation import Result as Result
 from .simulation import Status as Status
 from .simulation import Trace as Trace

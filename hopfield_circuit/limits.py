@@ -5,6 +5,7 @@ from hopfield_circuit.errors import InputError
 FILE_BYTES = 200_000_000
 RESULT_VALUES = 500_000_000  # runs x amplifiers
 RECORDED_VALUES = 250_000_000  # runs x times x nodes
+STORED_VALUES = 2_500_000_000  # numbers in a result file that is loaded
 SIGNAL_SEGMENTS = 2_000_000  # corners of one source or schedule in one run
 EXPLICIT_COUPLINGS = 100_000_000  # entries of a structured coupling that is written out
 VARIABLES = 20_000_000  # variables of a problem, or elements of one expression in them

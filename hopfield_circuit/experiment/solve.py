@@ -99,10 +99,7 @@ def solve(
     if (not isinstance(problem, Encoding) and not hasattr(problem, "encode")) or isinstance(problem, str):
         raise InputError(f"expected a problem, such as hc.MaxCut.read(path), not {problem!r:.60}.", field="problem")
     encoding = problem if isinstance(problem, Encoding) else problem.encode(effort)
-    chosen = {
-        name: value for name, value in {"runs": runs, "seed": seed, "record": record}.items() if value is not None
-    }
-    result = simulation.simulate(
-        encoding.circuit, encoding.settings, threads=threads, progress=progress, **chosen, **settings
-    )
+    given = {"runs": runs, "seed": seed, "record": record}
+    settings |= {name: value for name, value in given.items() if value is not None}
+    result = simulation.simulate(encoding.circuit, encoding.settings, threads=threads, progress=progress, **settings)
     return Solution(without_failures(encoding.decoder(result.v), result), result, encoding, perf_counter() - began)

@@ -21,6 +21,7 @@ from hopfield_circuit.files.text import read_text
 
 Parse = Callable[[str], float]
 
+_FORMULA = re.compile(r"'*(\s*[-=+@]|[\t\r])")  # earlier apostrophes count, so that adding one can be undone
 _GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
@@ -73,9 +74,14 @@ def write_csv(path: str | Path, header: Sequence[Any], rows: Iterable[Sequence[A
         csv.writer(file).writerows([_cell(value) for value in row] for row in chain([header], rows))
 
 
+def as_written(cell: str) -> str:
+    """The text that `write_csv` was given for `cell`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r") else value
+        return f"'{value}" if _FORMULA.match(value) else value
     return None if value != value else value
 
 
