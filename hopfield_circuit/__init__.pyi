@@ -23,6 +23,9 @@ from .experiment.solve import Solution as Solution
 from .experiment.solve import solve as solve
 from .experiment.storage import load_result as load_result
 from .experiment.storage import save as save
+from .netlist import Netlist as Netlist
+from .netlist import NetlistBuilder as NetlistBuilder
+from .netlist import compile_netlist as compile_netlist
 from .simulation import Result as Result
 from .simulation import Status as Status
 from .simulation import Trace as Trace

@@ -9,6 +9,11 @@ STORED_VALUES = 2_500_000_000  # numbers in a result file that is loaded
 SIGNAL_SEGMENTS = 2_000_000  # corners of one source or schedule in one run
 EXPLICIT_COUPLINGS = 100_000_000  # entries of a structured coupling that is written out
 VARIABLES = 20_000_000  # variables of a problem, or elements of one expression in them
+PARTS = 2_000_000  # single parts in a netlist, with ranges and subcircuits expanded
+REDUCED_COUPLINGS = 30_000_000  # couplings that eliminating nodes with no capacitance creates
+NESTING = 40  # levels of YAML blocks, of subcircuits, and of parameters that refer to later ones
+ALIASED_VALUES = 2_000_000  # values that YAML aliases and merge keys repeat
+EXPRESSION_LENGTH = 1_000  # characters
 
 
 def require_within(count: float, limit: int, what: str, remedy: str) -> None:

@@ -1,0 +1,227 @@
+"""Building a netlist part by part."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopfield_circuit import limits
+from hopfield_circuit.circuit import CURVES, IntArray, Signal, as_signal
+from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.errors import InputError, suggest
+from hopfield_circuit.netlist import parts
+from hopfield_circuit.netlist.crossbar import SIGNS, Crossbar
+from hopfield_circuit.netlist.netlist import Netlist
+from hopfield_circuit.netlist.parts import ABSENT, GROUND, KINDS, Column, Parts
+from hopfield_circuit.netlist.values import parse_value
+
+Nodes = str | Sequence[str]
+GROUND_NAMES = ("gnd", "0", "GND", "Gnd")
+_RANGE = re.compile(r"(.*?)([0-9]{1,12})\.\.\1?([0-9]{1,12})(|[^0-9.].*)")
+
+
+def count_names(name: str) -> int:
+    """How many names `expand_names` gives."""
+    match = _RANGE.fullmatch(name) if ".." in name and len(name) < 200 else None
+    return abs(int(match[3]) - int(match[2])) + 1 if match else 1
+
+
+def expand_names(name: str) -> list[str]:
+    """``u1..3`` or ``u1..u3`` is u1, u2, u3, and ``v2..1n`` is v2n, v1n. Any other name stands for itself."""
+    if ".." not in name:
+        return [name]
+    if len(name) >= 200 or not (match := _RANGE.fullmatch(name)):
+        raise InputError(f'"{name:.60}" is not a range of names. Write one such as u1..100.')
+    limits.require_within(count_names(name), limits.PARTS, "names in a range", "Use a shorter range.")
+    prefix, first, last, suffix = match.groups()
+    step, width = 1 if int(last) >= int(first) else -1, len(first) if first.startswith("0") else 0
+    return [f"{prefix}{number:0{width}}{suffix}" for number in range(int(first), int(last) + step, step)]
+
+
+class NetlistBuilder:
+    """Collects parts for a `Netlist`.
+
+    Each method adds one part, or an array of them if a terminal is a list of nodes or a range such as ``"u1..100"``.
+    A value is a number, text such as ``"4k7"``, one for each part, or an array of shape ``(runs, parts)``. Further
+    keywords set the other columns of the part's table, such as ``name``.
+    """
+
+    def __init__(self, title: str = "", file: str | Path | None = None) -> None:
+        self.title, self.file = title, file
+        self._numbers: dict[str | None, int] = {None: ABSENT, **dict.fromkeys(GROUND_NAMES, GROUND)}
+        self._tables: dict[type[Parts], list[Parts]] = {kind: [] for kind in KINDS}
+        self._crossbars: list[Crossbar] = []
+
+    def nodes(self, names: Nodes | Sequence[str | None]) -> IntArray:
+        """The numbers of nodes, which are created on first use."""
+        known, spare = self._numbers, len(GROUND_NAMES)
+        listed = expand_names(str(names)) if isinstance(names, str | int) else names
+        return np.array([known.setdefault(n if n is None else str(n), len(known) - spare) for n in listed], np.int64)
+
+    def add(self, table: Parts) -> None:
+        """Add a table whose terminals are numbers from `nodes`, with no check of its values."""
+        self._tables[type(table)].append(table)
+
+    def _add(self, kind: type[Parts], **given: Any) -> Any:
+        columns = kind.columns()
+        for key, value in given.items():
+            if key not in columns:
+                raise InputError(f'there is no "{key}". {suggest(key, columns)}', field=kind.kind)
+            try:
+                given[key] = self._cells(key, columns[key], value)
+            except InputError as error:
+                raise InputError(error.message, field=f"{kind.kind}.{key}") from None
+        table = kind.make(max(len(given[key]) for key in given if columns[key].role == "node"), **given)
+        self.add(table)
+        return table
+
+    def _cells(self, key: str, column: Column, value: Any) -> Any:
+        if column.role == "node":
+            return self.nodes([None] if value is None else value)
+        if column.role == "curve":
+            return [curve_code(name) for name in np.atleast_1d(value)]
+        if column.role == "value":
+            return _checked(value, column)
+        return expand_names(value) if key == "name" and isinstance(value, str) else value
+
+    def resistor(self, a: Nodes, b: Nodes, value: Any, **columns: Any) -> None:
+        """`value` ohms between two nodes."""
+        self._add(parts.Resistors, a=a, b=b, value=value, **columns)
+
+    def capacitor(self, a: Nodes, b: Nodes, value: Any, **columns: Any) -> None:
+        """`value` farads between two nodes."""
+        self._add(parts.Capacitors, a=a, b=b, value=value, **columns)
+
+    def amplifier(
+        self,
+        input: Nodes,
+        output: Nodes | None,
+        *,
+        R: Any = None,
+        C: Any = None,
+        summing: str = "passive",
+        **columns: Any,
+    ) -> None:
+        """An amplifier with the columns of `Amplifiers`. `R` and `C` add parts from its input to ground."""
+        self._add(parts.Amplifiers, input=input, output=output, active=is_active(summing), **columns)
+        if R is not None:
+            self.resistor(input, "gnd", R)
+        if C is not None:
+            self.capacitor(input, "gnd", C)
+
+    def opamp(self, plus: Nodes, minus: Nodes, output: Nodes, *, rails: Any = None, **columns: Any) -> None:
+        """An op-amp with the columns of `Opamps`. `rails` is ``(low, high)``."""
+        if rails is not None:
+            columns["low"], columns["high"] = rails
+        self._add(parts.Opamps, plus=plus, minus=minus, output=output, **columns)
+
+    def current_source(self, into: Nodes, current: Any, **columns: Any) -> None:
+        """Amperes into a node, out of ``reference`` or ground: a value, a `Signal` or a function of time."""
+        self._add(parts.CurrentSources, node=into, **_waveform(current) | columns)
+
+    def voltage_source(self, node: Nodes, voltage: Any, **columns: Any) -> None:
+        """Volts at a node, above ``reference`` or ground: a value, a `Signal` or a function of time."""
+        self._add(parts.VoltageSources, node=node, **_waveform(voltage) | columns)
+
+    def controlled_current(self, into: Nodes, plus: Nodes, minus: Nodes, transconductance: Any, **columns: Any) -> None:
+        """``transconductance * (plus - minus)`` amperes into a node, out of ``reference`` or ground."""
+        self._add(parts.ControlledCurrents, node=into, plus=plus, minus=minus, value=transconductance, **columns)
+
+    def controlled_voltage(self, node: Nodes, plus: Nodes, minus: Nodes, gain: Any, **columns: Any) -> None:
+        """``gain * (plus - minus)`` volts at a node, above ``reference`` or ground."""
+        self._add(parts.ControlledVoltages, node=node, plus=plus, minus=minus, value=gain, **columns)
+
+    def multiplier(self, into: Nodes, left: Nodes, right: Nodes, value: Any, **columns: Any) -> None:
+        """``value * left * right`` amperes into a node."""
+        self._add(parts.Multipliers, node=into, left=left, right=right, value=value, **columns)
+
+    def crossbar(
+        self,
+        into: Nodes,
+        outputs: Nodes,
+        weights: Any,
+        *,
+        unit: Any = 1.0,
+        inverted: Nodes | None = None,
+        **fields: Any,
+    ) -> None:
+        """A `Crossbar` of ``weights * unit`` siemens. `inverted` defaults to the amplifiers' inverted outputs."""
+        rows, columns = self.nodes(into), self.nodes(outputs)
+        lines = np.full(len(columns), ABSENT) if inverted is None else self.nodes(inverted)
+        matrix = numbers(weights.toarray() if hasattr(weights, "toarray") else weights, "weights")
+        if matrix.ndim == 1 and 1 in (len(rows), len(columns)) and matrix.size == len(rows) * len(columns):
+            matrix = matrix.reshape(len(rows), len(columns))
+        if matrix.ndim > 3 or matrix.shape[-2:] != (len(rows), len(columns)):
+            shape = " x ".join(map(str, matrix.shape))
+            wanted = f"{len(rows)} rows, one for each node of into, and {len(columns)} columns"
+            raise InputError(f"the weights are {shape or 'one number'}. Give {wanted}, one for each output.")
+        if len(lines) != len(columns):
+            raise InputError(f"there are {len(lines)} inverted lines. Give {len(columns)}, one for each output.")
+        if fields.get("signs", SIGNS[0]) not in SIGNS:
+            raise InputError(f'there are no signs "{fields["signs"]}". {suggest(fields["signs"], SIGNS)}')
+        fields["floor"] = _checked(fields.get("floor", 0.0), FLOOR)
+        if fields["floor"].any() and fields.get("signs", "inverted") == "inverted":
+            raise InputError("a floor would change the weights. Drop it, or choose differential or offset signs.")
+        self._crossbars.append(Crossbar(rows, columns, lines, matrix * _checked(unit, UNIT)[..., None], **fields))
+
+    def place(self, subcircuit: Netlist, name: str, ports: Mapping[str, str]) -> None:
+        """Add a copy of `subcircuit`. `ports` maps its nodes to ours; its other nodes become ``name.node``."""
+        for port in ports:
+            if port not in subcircuit.nodes[1:]:
+                raise InputError(f'no part connects to the port "{port}". {suggest(port, subcircuit.nodes[1:])}')
+        inner = [ports.get(node, f"{name}.{node}") for node in subcircuit.nodes[1:]]
+        number = self.nodes(["gnd", *inner, None])  # ABSENT picks the last
+        for table in filter(len, subcircuit.tables):
+            moved = {key: number[getattr(table, key)] for key in table.columns("node")}
+            names = np.array([own and f"{name}.{own}" for own in table.name], object)
+            self.add(type(table)(**vars(table) | moved | {"name": names}))
+        for bar in subcircuit.crossbars:
+            moved = {key: number[getattr(bar, key)] for key in ("into", "outputs", "inverted")}
+            self._crossbars.append(bar.replace(**moved, name=bar.name and f"{name}.{bar.name}"))
+
+    def build(self) -> Netlist:
+        """The netlist so far."""
+        tables: dict[str, Any] = {kind.kind: kind.joined(group) for kind, group in self._tables.items()}
+        nodes = ["gnd", *map(str, list(self._numbers)[len(GROUND_NAMES) + 1 :])]
+        opposite = np.full(len(nodes) + 1, ABSENT)
+        amplifiers = tables["amplifiers"]
+        opposite[amplifiers.output], opposite[amplifiers.inverted] = amplifiers.inverted, amplifiers.output
+        crossbars = tuple(
+            bar.replace(inverted=np.where(bar.inverted == ABSENT, opposite[bar.outputs], bar.inverted))
+            for bar in self._crossbars
+        )
+        return Netlist(nodes, **tables, crossbars=crossbars, title=self.title, file=self.file)
+
+
+UNIT, FLOOR = Column("value", 1.0, "S", "positive"), Column("value", 0.0, "S", "not negative")
+
+
+def curve_code(name: str) -> int:
+    """The place of a transfer curve in `CURVES`."""
+    if str(name).lower() not in CURVES:
+        raise InputError(f'there is no curve "{name}". {suggest(str(name), CURVES)}')
+    return CURVES.index(name.lower())
+
+
+def is_active(summing: str) -> bool:
+    """Whether `summing` makes the input a virtual ground."""
+    if summing.lower() not in ("passive", "active"):
+        raise InputError(f'there is no summing "{summing}". Choose passive or active.')
+    return summing.lower() == "active"
+
+
+def _checked(value: Any, column: Column) -> Any:
+    if isinstance(value, list | tuple):
+        value = [parse_value(item, column.unit) if isinstance(item, str) else item for item in value]
+    array = numbers(parse_value(value, column.unit) if isinstance(value, str) else value, "value", infinite=True)
+    if fault := column.fault(array):
+        raise InputError(fault[1])
+    return array
+
+
+def _waveform(value: Any) -> dict[str, Any]:
+    return {"signal": as_signal(value)} if isinstance(value, Signal) or callable(value) else {"value": value}

@@ -1,0 +1,80 @@
+"""What a netlist must satisfy to have a meaning as a circuit. Each refusal names a part."""
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array, IntArray
+from hopfield_circuit.errors import InputError, suggest
+from hopfield_circuit.netlist.netlist import HIDDEN, Netlist, TopologyError
+from hopfield_circuit.netlist.parts import ABSENT, GROUND, Flags, Parts
+
+
+def node_error(netlist: Netlist, node: int, message: str) -> InputError:
+    """An error at the first part on `node`, whose name replaces ``{}`` in `message`."""
+    message = message.replace("{}", f'"{netlist.nodes[node]}"')
+    for table in netlist.tables:
+        for key in table.columns("node"):
+            if len(found := np.flatnonzero(getattr(table, key) == node)):
+                return netlist.error(table, found[0], message)
+    return InputError(message, netlist.file)
+
+
+def refuse_nodes(netlist: Netlist, wrong: Flags, message: str) -> None:
+    """Raise `message` for the first node that is `wrong`."""
+    if wrong.any():
+        raise node_error(netlist, int(np.argmax(wrong)), message)
+
+
+def in_all_runs(netlist: Netlist, table: Parts, present: Flags | Array, what: str) -> Flags:
+    """Which parts have `what`. That shapes the circuit, so all runs must agree on it."""
+    present = np.atleast_2d(present)
+    if (mixed := (present != present[0]).any(axis=0)).any():
+        message = f"has {what} in some runs and none in others, which changes the circuit. Run those apart."
+        raise netlist.error(table, np.argmax(mixed), message, TopologyError)
+    return present[0]
+
+
+def check_crossbars(netlist: Netlist) -> None:
+    """Negative weights need inverted lines."""
+    for index, bar in enumerate(netlist.crossbars):
+        if (bar.inverted == ABSENT).any():
+            cells = bar.cells()
+            if len(lacking := cells.column[cells.negative & (bar.inverted[cells.column] == ABSENT)]):
+                raise InputError(
+                    f'needs the inverse of "{netlist.nodes[bar.outputs[lacking[0]]]}". Give its amplifier an '
+                    "inverted output, list the inverted lines, or choose offset signs.",
+                    netlist.file,
+                    bar.line or None,
+                    bar.name or f"crossbars[{index}]",
+                )
+
+
+def check_parts(netlist: Netlist) -> None:
+    """Refuse faults within single parts, and names that are used twice."""
+    for table in (netlist.resistors, netlist.capacitors):
+        if (shorted := table.a == table.b).any():
+            node = netlist.nodes[table.a[np.argmax(shorted)]]
+            raise netlist.error(table, np.argmax(shorted), f'both ends are on "{node}". Give two different nodes.')
+    for limited in (netlist.amplifiers, netlist.opamps):
+        if (crossed := np.atleast_2d(limited.low > limited.high).any(axis=0)).any():
+            raise netlist.error(limited, np.argmax(crossed), "its lower limit is above its upper one. Swap them.")
+    for named in netlist.tables:
+        seen: set[str] = set()
+        for index in np.flatnonzero(named.name.astype(bool)):
+            if named.name[index] in seen:
+                raise netlist.error(named, index, "another part has this name. Rename one of them.")
+            seen.add(named.name[index])
+
+
+def check_connections(netlist: Netlist, spare: IntArray) -> None:
+    """Refuse a node with one terminal on it, which is most often a misspelling. `spare` nodes are exempt."""
+    terminals = np.zeros(len(netlist.nodes) + 1, np.int64)
+    for table in filter(len, netlist.tables):
+        for key, column in table.columns("node").items():
+            terminals += np.bincount(getattr(table, key) % len(terminals), minlength=len(terminals)) * (
+                1 + column.drives
+            )
+    terminals[np.r_[GROUND, ABSENT, spare]] = 2
+    for node in np.flatnonzero(terminals == 1):
+        if HIDDEN not in (name := netlist.nodes[node]):
+            others = [other for other in netlist.nodes[:20_000] if other != name]
+            raise node_error(netlist, node, "nothing else connects to {}. " + suggest(name, others))

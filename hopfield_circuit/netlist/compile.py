@@ -1,0 +1,244 @@
+"""From parts to the circuit equation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array, Circuit, Drive, IntArray, Probes, Products, Signal, Sparse
+from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.engine.codes import CLIP, LINEAR
+from hopfield_circuit.errors import InputError, suggest
+from hopfield_circuit.netlist import checks
+from hopfield_circuit.netlist.equations import Equations
+from hopfield_circuit.netlist.graphs import matrix
+from hopfield_circuit.netlist.netlist import Netlist
+from hopfield_circuit.netlist.parts import GROUND, side_by_side
+from hopfield_circuit.netlist.topology import Topology, lagging, lowered
+from hopfield_circuit.netlist.values import parse_value
+
+_NEUTRAL = {"gain": 1.0, "offset": 0.0, "swing": 1.0, "low": -1.0, "high": 1.0, "annealed": False, "transfer": LINEAR}
+
+
+def compile_netlist(netlist: Netlist, like: Compiled | None = None) -> Compiled:
+    """The circuit of `netlist`, with a value for each run wherever its parts have them.
+
+    If `like` has the same connections, all work on the topology is reused and only the values are mapped.
+    """
+    try:
+        checks.check_crossbars(netlist)
+        checks.check_parts(netlist)
+        flat = lowered(netlist)
+        if like is not None and _same_topology(flat, like.flat):
+            equations = like.equations
+        else:
+            lines = [nodes for bar in netlist.crossbars for nodes in (bar.into, bar.outputs, bar.inverted)]
+            checks.check_connections(netlist, np.concatenate([[GROUND], *lines]))
+            equations = Equations(Topology(flat))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return Compiled(_circuit(flat, equations), netlist, flat, equations)
+    except InputError as error:
+        raise _located(error, netlist) from None
+
+
+def _located(error: InputError, netlist: Netlist) -> InputError:
+    """`error` with the netlist's file, and the line of the first amplifier that it names."""
+    if error.file is not None or error.line is not None:
+        return error
+    words, amplifiers = {word.rstrip(".,") for word in error.message.split()}, netlist.amplifiers
+    line = next((int(amplifiers.line[k]) for k in range(len(amplifiers)) if amplifiers.label(k) in words), 0)
+    return type(error)(error.message, netlist.file, line or None, error.field)
+
+
+def _same_topology(one: Netlist, other: Netlist) -> bool:
+    return (
+        list(one.nodes) == list(other.nodes)
+        and all(
+            np.array_equal(getattr(table, key), getattr(twin, key))
+            for table, twin in zip(one.tables, other.tables, strict=True)
+            for key in table.columns("node")
+        )
+        and np.array_equal(one.amplifiers.active, other.amplifiers.active)
+        and np.array_equal(one.amplifiers.name, other.amplifiers.name)
+        and np.array_equal(lagging(one), lagging(other))
+    )
+
+
+def _shared(values: Array) -> Array:
+    """One row, if all runs agree: the engine is several times faster on shared values."""
+    return values[0] if values.ndim == 2 and (values[-1] == values[0]).all() and (values == values[0]).all() else values
+
+
+def _spread(values: Array, units: IntArray, n: int) -> Array:
+    """The sums of `values` by unit: ``(n,)`` or ``(runs, n)``."""
+    return values @ matrix(np.arange(len(units)), units, (len(units), n))
+
+
+def _circuit(net: Netlist, equations: Equations) -> Circuit:
+    top, n = equations.topology, equations.n
+    rows, columns, values = equations.reduction.rows, equations.reduction.columns, equations.entries(net)
+    if not np.isfinite(values).all():
+        raise InputError("the parts' values are too extreme to compute with. Check their prefixes.")
+    nodes, in_unit, on_u, on_v = len(equations.reported), rows < n, columns < n, columns // n == 1
+
+    def block(wanted: Any, first_row: int, height: int) -> Sparse:
+        starts = np.searchsorted(rows[wanted], first_row + np.arange(height + 1))
+        return Sparse(starts, columns[wanted] % n, _shared(values[:, wanted]), (height, n))
+
+    def driven(wanted: Any, first_row: int, height: int) -> tuple[Array, list[Drive]]:
+        return _sources(net, rows[wanted] - first_row, columns[wanted] - 2 * n, _shared(values[:, wanted]), height)
+
+    # A node's own conductance is its leak, unless a controlled source makes it negative.
+    own = np.flatnonzero(in_unit & (rows == columns))
+    leak = _shared(_spread(np.maximum(-values[:, own], 0), rows[own], n))
+    values[:, own] = np.maximum(values[:, own], 0)
+    coupled = in_unit & on_u
+    coupled[coupled] = values[:, coupled].any(axis=0)
+
+    T: Any = block(in_unit & on_v, 0, n)
+    if T.runs == 1 and (n <= 64 or 8 * len(T.indices) >= n * n):
+        T = T.matrix().toarray()
+    I, sources = driven(in_unit & ~on_u & ~on_v, 0, n)
+    poles = side_by_side([net.opamps.bandwidth, net.amplifiers.bandwidth[..., top.lagging]])
+    C = equations.capacitance(net) + _spread(1 / (2 * np.pi * poles), np.r_[top.opamps, top.lags], n)
+    probes = Probes(
+        [net.nodes[node] for node in equations.reported],
+        block(~in_unit & on_u, n, nodes),
+        block(~in_unit & on_v, n, nodes),
+        *driven(~in_unit & ~on_u & ~on_v, n, nodes),
+    )
+    with np.errstate(divide="ignore"):
+        R = 1 / np.abs(leak)
+    return Circuit(
+        T + _products(net, top) if len(net.multipliers) else T,
+        _shared(I - _spread(net.opamps.offset, top.opamps, n)),
+        R,
+        _shared(C),
+        G=block(coupled, 0, n) if coupled.any() else None,
+        sources=sources,
+        names=top.names,
+        probes=probes,
+        **_curves(net, n),
+    )
+
+
+def _curves(net: Netlist, n: int) -> dict[str, Any]:
+    opamps = _NEUTRAL | {"transfer": CLIP, "low": net.opamps.low, "high": net.opamps.high}
+    others = n - len(net.amplifiers) - len(net.opamps)
+    curves = {}
+    for key, neutral in _NEUTRAL.items():
+        clipped = np.broadcast_to(opamps[key], (*np.shape(opamps[key])[:-1], len(net.opamps)))
+        curves[key] = _shared(side_by_side([getattr(net.amplifiers, key), clipped, np.full(others, neutral)]))
+    return curves
+
+
+def _products(net: Netlist, top: Topology) -> Products:
+    parts = net.multipliers
+    into = top.inlet[parts.node]
+    weight = np.where(into >= 0, parts.value, 1.0) * top.output_sign[parts.left] * top.output_sign[parts.right]
+    into[top.carried] = top.carriers
+    return Products(into, top.factor_unit[parts.left], top.factor_unit[parts.right], weight)
+
+
+def _sources(net: Netlist, rows: IntArray, source: IntArray, weights: Array, height: int) -> tuple[Array, list[Drive]]:
+    """What the sources add to `height` rows: a constant, and one drive for each distinct signal."""
+    weights = weights * side_by_side([net.voltage_sources.value, net.current_sources.value])[..., source]
+    signals = np.r_[net.voltage_sources.signal, net.current_sources.signal][source]
+    steady = ~signals.astype(bool)
+    entries: dict[int, list[int]] = {}
+    for entry in np.flatnonzero(~steady):
+        entries.setdefault(id(signals[entry]), []).append(int(entry))
+    drives = []
+    for group in entries.values():
+        units, unit = np.unique(rows[group], return_inverse=True)
+        drives.append(Drive(signals[group[0]], _shared(_spread(weights[..., group], unit, len(units))), units))
+    return _shared(_spread(weights[..., steady], rows[steady], height)), drives
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Compiled:
+    """A netlist's circuit, and how its nodes relate to the circuit's units.
+
+    The first units are the amplifiers, in the netlist's order. If each has a node of its own, with capacitors only
+    to ground, there are no others.
+    """
+
+    circuit: Circuit
+    netlist: Netlist
+    flat: Netlist  #: the netlist as it was compiled: no crossbars, and output resistances as resistors
+    equations: Equations
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.netlist.nodes)}
+
+    def node(self, name: str) -> int:
+        """The number of a node."""
+        if name not in self._numbers:
+            raise InputError(f'there is no node "{name}". {suggest(name, self.netlist.nodes[1:20_000])}')
+        return self._numbers[name]
+
+    @property
+    def inlets(self) -> IntArray:
+        """For each node, the unit that takes a current into it, or -1 if no single unit does."""
+        return self.equations.topology.inlet[: len(self.netlist.nodes)]
+
+    def units(self, names: Sequence[str]) -> IntArray:
+        """The units that take a current into the nodes `names`."""
+        units = self.inlets[[self.node(name) for name in names]]
+        if (units < 0).any():
+            name = names[int(np.argmax(units < 0))]
+            raise InputError(f'"{name}" has no capacitor to ground. Name a node that has one, or use a source.')
+        return units
+
+    @cached_property
+    def output_states(self) -> IntArray:
+        """For each node, the op-amp or lag whose state its starting voltage sets, or -1."""
+        top, net = self.equations.topology, self.netlist
+        states = np.full(len(net.nodes) + 1, -1)
+        states[np.r_[net.opamps.output, net.amplifiers.output[top.lagging]]] = np.r_[top.opamps, top.lags]
+        return states[:-1]
+
+    @cached_property
+    def holding(self) -> Any:
+        """Which nodes can be given a starting voltage: those on a capacitor, and outputs with a bandwidth."""
+        holding = self.output_states >= 0
+        holding[np.r_[self.flat.capacitors.a, self.flat.capacitors.b]] = True
+        holding[GROUND] = False
+        return holding
+
+    def initial(self, voltages: Mapping[str, Any] | None = None) -> Array:
+        """The units' starting ``u`` from node voltages, each a number, text or ``(runs,)``.
+
+        Each capacitor starts with the difference of its nodes' voltages. A node that is not named starts at 0, or
+        at the first value of the voltage source that drives it.
+        """
+        top, net, voltages = self.equations.topology, self.flat, voltages or {}
+        nodes = np.array([self.node(name) for name in voltages], np.int64)
+        if not self.holding[nodes].all():
+            name = net.nodes[nodes[np.argmin(self.holding[nodes])]]
+            raise InputError(f'"{name}" has no capacitor, so its voltage follows from the others. Name one that has.')
+        values = [parse_value(v, "V") if isinstance(v, str) else v for v in voltages.values()]
+        columns = [numbers(value, name)[..., None] for name, value in zip(voltages, values, strict=True)]
+        start = _spread(side_by_side([np.zeros(0), *columns]), nodes, top.count)
+        if len(sources := net.voltage_sources):
+            first = side_by_side([np.ones(1) if s is None else _first_value(s) for s in sources.signal])
+            driven = self.equations.voltage[:, 2 * self.circuit.n + np.arange(len(sources))]
+            start = start + (sources.value * first) @ driven.T * ~np.isin(np.arange(top.count), nodes)
+        a, b = top.seen_ends(net.capacitors)
+        charge = (net.capacitors.value * (start[..., a] - start[..., b])) @ self.equations.cuts
+        capacitance = self.equations.capacitance(net)
+        u = charge / np.where(capacitance > 0, capacitance, 1.0)
+        u[..., top.unit[top.plain]] = start[..., top.plain]  # the same, without the rounding
+        return _shared(u + _spread(start[..., : len(self.output_states)], self.output_states, self.circuit.n))
+
+    def __repr__(self) -> str:
+        return f"<Compiled: {self.circuit!r}>"
+
+
+def _first_value(signal: Signal) -> Array:
+    return signal.at(np.zeros(1), 1.0)
