@@ -21,13 +21,13 @@ from hopfield_circuit.netlist.values import parse_value
 
 Nodes = str | Sequence[str]
 GROUND_NAMES = ("gnd", "0", "GND", "Gnd")
-_RANGE = re.compile(r"(.*?)([0-9]{1,12})\.\.\1?([0-9]{1,12})(|[^0-9.].*)")
+_RANGE = re.compile(r"(.*?)([0-9]{1,12})([^0-9.]*)\.\.\1?([0-9]{1,12})(\3[^0-9.]*)")
 
 
 def count_names(name: str) -> int:
     """How many names `expand_names` gives."""
     match = _RANGE.fullmatch(name) if ".." in name and len(name) < 200 else None
-    return abs(int(match[3]) - int(match[2])) + 1 if match else 1
+    return abs(int(match[4]) - int(match[2])) + 1 if match else 1
 
 
 def expand_names(name: str) -> list[str]:
@@ -37,7 +37,7 @@ def expand_names(name: str) -> list[str]:
     if len(name) >= 200 or not (match := _RANGE.fullmatch(name)):
         raise InputError(f'"{name:.60}" is not a range of names. Write one such as u1..100.')
     limits.require_within(count_names(name), limits.PARTS, "names in a range", "Use a shorter range.")
-    prefix, first, last, suffix = match.groups()
+    prefix, first, _, last, suffix = match.groups()
     step, width = 1 if int(last) >= int(first) else -1, len(first) if first.startswith("0") else 0
     return [f"{prefix}{number:0{width}}{suffix}" for number in range(int(first), int(last) + step, step)]
 
@@ -59,8 +59,9 @@ class NetlistBuilder:
     def nodes(self, names: Nodes | Sequence[str | None]) -> IntArray:
         """The numbers of nodes, which are created on first use."""
         known, spare = self._numbers, len(GROUND_NAMES)
-        listed = expand_names(str(names)) if isinstance(names, str | int) else names
-        return np.array([known.setdefault(n if n is None else str(n), len(known) - spare) for n in listed], np.int64)
+        return np.array(
+            [known.setdefault(n if n is None else str(n), len(known) - spare) for n in _listed(names)], np.int64
+        )
 
     def add(self, table: Parts) -> None:
         """Add a table whose terminals are numbers from `nodes`, with no check of its values."""
@@ -168,20 +169,26 @@ class NetlistBuilder:
             raise InputError("a floor would change the weights. Drop it, or choose differential or offset signs.")
         self._crossbars.append(Crossbar(rows, columns, lines, matrix * _checked(unit, UNIT)[..., None], **fields))
 
-    def place(self, subcircuit: Netlist, name: str, ports: Mapping[str, str]) -> None:
-        """Add a copy of `subcircuit`. `ports` maps its nodes to ours; its other nodes become ``name.node``."""
-        for port in ports:
+    def place(self, subcircuit: Netlist, name: Nodes, ports: Mapping[str, Nodes]) -> None:
+        """Add a copy of `subcircuit` for each name. `ports` maps its nodes to ours; others become ``name.node``."""
+        names = _listed(name)
+        for port, nodes in ports.items():
             if port not in subcircuit.nodes[1:]:
                 raise InputError(f'no part connects to the port "{port}". {suggest(port, subcircuit.nodes[1:])}')
-        inner = [ports.get(node, f"{name}.{node}") for node in subcircuit.nodes[1:]]
-        number = self.nodes(["gnd", *inner, None])  # ABSENT picks the last
+            if len(_listed(nodes)) not in (1, len(names)):
+                raise InputError(f'the port "{port}" has {len(_listed(nodes))} nodes. Give one, or one for each name.')
+        number = np.full((len(names), len(subcircuit.nodes) + 1), GROUND)
+        number[:, ABSENT] = ABSENT
+        for inner, node in enumerate(subcircuit.nodes[1:], 1):
+            number[:, inner] = self.nodes(ports[node] if node in ports else [f"{copy}.{node}" for copy in names])
         for table in filter(len, subcircuit.tables):
-            moved = {key: number[getattr(table, key)] for key in table.columns("node")}
-            names = np.array([own and f"{name}.{own}" for own in table.name], object)
-            self.add(type(table)(**vars(table) | moved | {"name": names}))
+            copies = table.select(np.tile(np.arange(len(table)), len(names)))
+            moved = {key: number[:, getattr(table, key)].ravel() for key in table.columns("node")}
+            self.add(copies.replace(**moved, name=[own and f"{copy}.{own}" for copy in names for own in table.name]))
         for bar in subcircuit.crossbars:
-            moved = {key: number[getattr(bar, key)] for key in ("into", "outputs", "inverted")}
-            self._crossbars.append(bar.replace(**moved, name=bar.name and f"{name}.{bar.name}"))
+            for copy, numbered in zip(names, number, strict=True):
+                moved = {key: numbered[getattr(bar, key)] for key in ("into", "outputs", "inverted")}
+                self._crossbars.append(bar.replace(**moved, name=bar.name and f"{copy}.{bar.name}"))
 
     def build(self) -> Netlist:
         """The netlist so far."""
@@ -212,6 +219,10 @@ def is_active(summing: str) -> bool:
     if summing.lower() not in ("passive", "active"):
         raise InputError(f'there is no summing "{summing}". Choose passive or active.')
     return summing.lower() == "active"
+
+
+def _listed(names: Any) -> Sequence[Any]:
+    return expand_names(str(names)) if isinstance(names, str | int) else names
 
 
 def _checked(value: Any, column: Column) -> Any:

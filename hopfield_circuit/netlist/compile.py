@@ -149,14 +149,22 @@ def _sources(net: Netlist, rows: IntArray, source: IntArray, weights: Array, hei
     weights = weights * side_by_side([net.voltage_sources.value, net.current_sources.value])[..., source]
     signals = np.r_[net.voltage_sources.signal, net.current_sources.signal][source]
     steady = ~signals.astype(bool)
-    entries: dict[int, list[int]] = {}
+    entries: dict[Any, list[int]] = {}
     for entry in np.flatnonzero(~steady):
-        entries.setdefault(id(signals[entry]), []).append(int(entry))
+        entries.setdefault(_identity(signals[entry]), []).append(int(entry))
     drives = []
     for group in entries.values():
         units, unit = np.unique(rows[group], return_inverse=True)
         drives.append(Drive(signals[group[0]], _shared(_spread(weights[..., group], unit, len(units))), units))
     return _shared(_spread(weights[..., steady], rows[steady], height)), drives
+
+
+def _identity(signal: Signal) -> Any:
+    """A key that equal signals share, unless they hold arrays."""
+    try:
+        return hash(signal), signal
+    except TypeError:
+        return id(signal)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -173,14 +181,15 @@ class Compiled:
     equations: Equations
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
+    def numbers(self) -> dict[str, int]:
+        """Each node's number."""
         return {name: number for number, name in enumerate(self.netlist.nodes)}
 
     def node(self, name: str) -> int:
         """The number of a node."""
-        if name not in self._numbers:
+        if name not in self.numbers:
             raise InputError(f'there is no node "{name}". {suggest(name, self.netlist.nodes[1:20_000])}')
-        return self._numbers[name]
+        return self.numbers[name]
 
     @property
     def inlets(self) -> IntArray:
@@ -211,6 +220,27 @@ class Compiled:
         holding[GROUND] = False
         return holding
 
+    def holders(self, names: Sequence[str]) -> IntArray:
+        """The numbers of nodes that must be able to hold a starting voltage."""
+        nodes = np.array([self.node(name) for name in names], np.int64)
+        if not self.holding[nodes].all():
+            name = names[int(np.argmin(self.holding[nodes]))]
+            raise InputError(f'"{name}" has no capacitor, so its voltage follows from the others. Name one that has.')
+        return nodes
+
+    @property
+    def node_units(self) -> IntArray:
+        """The units that stand for a node's voltage or charge, as against the inner parts of amplifiers."""
+        unit = self.equations.topology.unit
+        return np.sort(unit[unit >= 0])
+
+    @property
+    def state_nodes(self) -> list[str]:
+        """The node that each state stands for, in the order of the units."""
+        top = self.equations.topology
+        nodes = np.flatnonzero(top.is_state)
+        return [self.flat.nodes[node] for node in nodes[np.argsort(top.unit[nodes])]]
+
     def initial(self, voltages: Mapping[str, Any] | None = None) -> Array:
         """The units' starting ``u`` from node voltages, each a number, text or ``(runs,)``.
 
@@ -218,10 +248,7 @@ class Compiled:
         at the first value of the voltage source that drives it.
         """
         top, net, voltages = self.equations.topology, self.flat, voltages or {}
-        nodes = np.array([self.node(name) for name in voltages], np.int64)
-        if not self.holding[nodes].all():
-            name = net.nodes[nodes[np.argmin(self.holding[nodes])]]
-            raise InputError(f'"{name}" has no capacitor, so its voltage follows from the others. Name one that has.')
+        nodes = self.holders([str(name) for name in voltages])
         values = [parse_value(v, "V") if isinstance(v, str) else v for v in voltages.values()]
         columns = [numbers(value, name)[..., None] for name, value in zip(voltages, values, strict=True)]
         start = _spread(side_by_side([np.zeros(0), *columns]), nodes, top.count)

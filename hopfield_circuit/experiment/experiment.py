@@ -1,0 +1,241 @@
+"""A netlist file as a whole: its circuit, how to run it, and how to read the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopfield_circuit import simulation
+from hopfield_circuit.circuit import Circuit, Settings
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.experiment.document import parse
+from hopfield_circuit.experiment.encoder_blocks import DECODE_KEYS, ENCODERS, Taps, read_encoder
+from hopfield_circuit.experiment.fields import Field, Source
+from hopfield_circuit.experiment.netlist_blocks import BODY, read_netlist, read_parameters
+from hopfield_circuit.experiment.overrides import overridden
+from hopfield_circuit.experiment.run_block import Places, read_run
+from hopfield_circuit.experiment.solve import without_failures
+from hopfield_circuit.files.text import read_text
+from hopfield_circuit.netlist import Compiled, Netlist, compile_netlist
+from hopfield_circuit.netlist.expressions import Parameters
+from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, Problem
+from hopfield_circuit.simulation.result import Result
+
+FORMAT = 1
+NETLIST_BLOCKS = (*BODY, "subcircuits")
+#: ``definitions`` is never read: it is a home for YAML anchors.
+BLOCKS = (
+    "title",
+    "format",
+    "params",
+    *NETLIST_BLOCKS,
+    *ENCODERS,
+    "train",
+    "decode",
+    "run",
+    "sweep",
+    "imperfections",
+    "realize",
+    "definitions",
+)
+
+
+def load(path: str | Path, params: Mapping[str, Any] | None = None) -> Experiment:
+    """Read and compile a netlist file. `params` overrides its values, as `Experiment.vary` does."""
+    path = Path(path)
+    text = read_text(path)
+    return Experiment(parse(text, path), Source(path, {path: None}), text, params)
+
+
+class _Made(NamedTuple):
+    """Something that was built from some blocks, and the parameters that went into it."""
+
+    blocks: list[Any]
+    parameters: dict[str, Any]
+    product: Any
+
+
+class Experiment:
+    """A circuit with its run settings and, if it encodes a problem, its decoder. `load` reads one from a file.
+
+    Attributes
+    ----------
+    circuit
+        What is simulated.
+    netlist, compiled
+        The parts, and how their nodes relate to the circuit's units. None for a ``problem:`` or ``network:`` block.
+    problem, encoding
+        What that block, or a ``decode:`` block, describes. Otherwise None.
+    params
+        The value of each parameter: a float, or ``(runs,)``.
+    text
+        The file as it was read, without overrides.
+    """
+
+    circuit: Circuit
+    netlist: Netlist | None = None
+    compiled: Compiled | None = None
+    problem: Problem | None = None
+    encoding: Encoding | None = None
+    taps: Taps | None = None
+
+    def __init__(
+        self,
+        document: Any,
+        source: Source,
+        text: str = "",
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        netlist: Netlist | None = None,
+        settings: Mapping[str, Any] | None = None,
+        like: Experiment | None = None,
+    ) -> None:
+        """Interpret a parsed `document`. `netlist` and `settings` stand in for its parts and add to its run block."""
+        self.source, self.text, self._given = source, text, (netlist, dict(settings or {}))
+        self._made = dict(like._made) if like else {}
+        self._read_root(document, overrides or {})
+        self.title = title.text() if (title := self.block("title")) else netlist.title if netlist else ""
+        if netlist or any(map(self.block, NETLIST_BLOCKS)):
+            self._read_parts(netlist, like)
+        elif any(map(self.block, ENCODERS)):
+            names = (*ENCODERS, "train")
+            self.problem, encoding = self._make("encoder", names, lambda: read_encoder(self._blocks, self.root))
+            self.encoding, self.circuit = encoding, encoding.circuit
+            if decode := self.block("decode"):
+                raise decode.error("belongs to a list of parts. This file's encoder has its own decoder: remove it.")
+        else:
+            raise self.root.error("holds no circuit. Add amplifiers and other parts, or a problem or network block.")
+        self.places = Places(self.circuit, self.compiled)
+        self._stated = (read_run(run, self.places) if (run := self.block("run")) else {}) | self._given[1]
+        self._settings = self._settle({}) if "stop" in self._stated or not self.compiled else None
+
+    @classmethod
+    def from_netlist(cls, netlist: Netlist, **settings: Any) -> Experiment:
+        """An experiment on a netlist that was built in Python. `settings` are as for `run`."""
+        source = Source(Path(netlist.file), {Path(netlist.file): None}) if netlist.file else Source(None)
+        return cls({}, source, netlist=netlist, settings=settings)
+
+    def _read_root(self, document: Any, overrides: Mapping[str, Any]) -> None:
+        root = Field(document, self.source, Parameters({}), getattr(document, "line", 0))
+        if isinstance(document, dict) and "format" in document and root["format"].integer() != FORMAT:
+            raise root["format"].error(f"this release reads format {FORMAT}. Upgrade hopfield-circuit.")
+        root.mapping(BLOCKS)
+        with root.holding(None, line=0).located():
+            root = root.holding(overridden(document or {}, overrides, BLOCKS))
+        self.root = root.within(Parameters(read_parameters(root.mapping(BLOCKS).get("params"))))
+        self._blocks = {name: block for name, block in self.root.mapping(BLOCKS).items() if block.value is not None}
+        declared = self._blocks["params"].mapping() if "params" in self._blocks else {}
+        self.params = {name: field.per_run(infinite=True) for name, field in declared.items()}
+
+    def _read_parts(self, given: Netlist | None, like: Experiment | None) -> None:
+        for name in (*ENCODERS, "train"):
+            if block := self.block(name):
+                raise block.error(
+                    "builds a circuit of its own. To read these parts' outputs with it, put it under decode."
+                )
+
+        def compiled() -> Compiled:
+            return compile_netlist(given or read_netlist(self._blocks, self.root, self.title), like and like.compiled)
+
+        self.compiled = made = self._make("netlist", NETLIST_BLOCKS, compiled)
+        self.netlist, self.circuit = made.netlist, made.circuit
+        if decode := self.block("decode"):
+            entries = decode.mapping(DECODE_KEYS, ["outputs"])
+            self.problem, encoding = self._make("encoder", ["decode"], lambda: read_encoder(entries, decode))
+            self.encoding, self.taps = encoding, Taps.read(entries, encoding.circuit.n, self.circuit.nodes)
+
+    def _make(self, key: str, names: Sequence[str], make: Callable[[], Any]) -> Any:
+        """What `make` builds from the blocks `names`; an earlier product if neither they nor its parameters changed."""
+        blocks, old = (
+            [self._blocks[name].value if name in self._blocks else None for name in names],
+            self._made.get(key),
+        )
+        if (
+            old is None
+            or any(now is not before for now, before in zip(blocks, old.blocks, strict=True))
+            or not all(np.array_equal(self.params[name], value) for name, value in old.parameters.items())
+        ):
+            self.root.parameters.used.clear()
+            product = make()
+            self._made[key] = _Made(blocks, {name: self.params[name] for name in self.root.parameters.used}, product)
+        return self._made[key].product
+
+    def _settle(self, changes: Mapping[str, Any]) -> Settings:
+        run = self.block("run") or Field(None, self.source, self.root.parameters, name="run")
+        stated = {key: value for key, value in self._stated.items() if key not in changes}
+        if self.compiled and "initial" not in stated | dict(changes) and self.compiled.initial().any():
+            stated["initial"] = {}
+        with run.located():
+            resolved = self.places.resolve(stated)
+            if self.compiled and "stop" not in stated and "stop" not in changes:
+                raise InputError("the run has no length. Add a stop time, as in run: {stop: 1m}.")
+            if not changes:
+                return (
+                    Settings(**resolved)
+                    if self.compiled or not self.encoding
+                    else self.encoding.settings.replace(**resolved)
+                )
+        return Settings(**resolved | self.places.resolve(changes))
+
+    def block(self, name: str) -> Field | None:
+        """A top-level block of the file, if it has one that is not empty."""
+        return self._blocks.get(name)
+
+    @property
+    def path(self) -> Path | None:
+        """The netlist file."""
+        return self.source.file
+
+    @property
+    def files(self) -> list[Path]:
+        """The netlist file, and every data file that was read for it."""
+        return list(self.source.files)
+
+    @property
+    def settings(self) -> Settings:
+        """The file's run settings, on top of the encoder's if it has a problem or network block."""
+        return self._settings or self._settle({})
+
+    @property
+    def initial_voltages(self) -> dict[str, Any]:
+        """The starting voltages that a netlist states, by node."""
+        initial = self._stated.get("initial")
+        return dict(initial) if self.compiled and isinstance(initial, Mapping) else {}
+
+    @property
+    def decoder(self) -> Decoder | None:
+        """The encoder's decoder. `answers` feeds it from a result."""
+        return self.encoding.decoder if self.encoding else None
+
+    def vary(self, overrides: Mapping[str, Any]) -> Experiment:
+        """The experiment with some values changed, reusing whatever they leave alone.
+
+        A key is a parameter, or a path such as ``run.stop``, ``resistors.R1.value`` or ``problem.effort``. A value is
+        what the file could hold there, or an ndarray with a number for each run. If runs cannot differ in that place,
+        `TopologyError` is raised.
+        """
+        netlist, settings = self._given
+        return Experiment(
+            self.root.value, self.source, self.text, overrides, netlist=netlist, settings=settings, like=self
+        )
+
+    def run(
+        self, *, threads: int | None = None, progress: Callable[[float], None] | None = None, **settings: Any
+    ) -> Result:
+        """Simulate the circuit, with no sweep. `settings` override the file's; values by node may be dicts."""
+        if self._settings is None:
+            return simulation.simulate(self.circuit, self._settle(settings), threads=threads, progress=progress)
+        changes = self.places.resolve(settings)
+        return simulation.simulate(self.circuit, self._settings, threads=threads, progress=progress, **changes)
+
+    def answers(self, result: Result) -> Answers:
+        """Each run's answer to the encoded problem. A run that stopped short is invalid."""
+        if self.decoder is None:
+            raise self.root.error("has no decoder. Read result.nodes, or add a problem, network or decode block.")
+        return without_failures(self.decoder(self.taps.outputs(result) if self.taps else result.v), result)
+
+    def __repr__(self) -> str:
+        return f"<Experiment{f' {self.title!r}' if self.title else ''}: {repr(self.circuit)[10:-1]}>"
