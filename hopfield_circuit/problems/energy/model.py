@@ -1,0 +1,194 @@
+"""An objective with constraints, as a problem that can be encoded."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array
+from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, check_options, count_steps
+from hopfield_circuit.problems.energy.annealing import P, Annealer, typical_slope
+from hopfield_circuit.problems.energy.expressions import Affine, Constraint, Expression, Quadratic
+from hopfield_circuit.problems.energy.objective import Layout, Objective
+from hopfield_circuit.problems.energy.penalties import Guarantee, Penalties
+from hopfield_circuit.problems.energy.rows import Rows, stack
+from hopfield_circuit.problems.lp.program import Program, is_convex
+
+_MARGIN = 1.1  # over the weight that a proof needs
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Options:
+    """What may be set instead of derived.
+
+    Parameters
+    ----------
+    penalty
+        The penalty weight in the objective's units: one number, or one for each constraint. A row that is missed by
+        ``d`` of its smallest whole steps costs about ``penalty * d^2 / 2``.
+    steps
+        Clock ticks of a run at effort 1.
+    noise
+        A factor on the derived noise.
+    runs
+        How many runs to make.
+    tolerance
+        By how much a constraint with real values may be missed, as a share of its largest term.
+    """
+
+    penalty: Array | None = None
+    steps: int | None = None
+    noise: float = 1.0
+    runs: int | None = None
+    tolerance: float = 1e-4
+
+    def __post_init__(self) -> None:
+        check_options(self, positive=("penalty", "tolerance"), whole=("steps", "runs"), not_negative=("noise",))
+
+
+@dataclass(frozen=True, eq=False)
+class Energy(Options):
+    """A linear or quadratic `objective` under linear `constraints`. `minimize` and `maximize` make one."""
+
+    objective: Quadratic
+    constraints: Sequence[Constraint] = ()
+    sense: Literal["min", "max"] = "min"
+
+    def encode(self, effort: float = 1.0) -> Encoding:
+        """The circuit: the exact multiplier circuit if the problem is convex and continuous, else an annealer."""
+        layout = self._layout()
+        objective = Objective.of(self.objective * (1.0 if self.sense == "min" else -1.0), layout)
+        if not layout.binary.any() and is_convex(objective.matrix()):
+            return self._encode_convex(objective, layout, effort)
+        if not np.isfinite([layout.lower, layout.upper]).all():
+            raise InputError("a continuous variable is unbounded, and the problem is not convex. Give finite bounds.")
+        rows = Rows.of(self.constraints, layout)
+        penalties = Penalties(objective, rows, layout)
+        weights, scale, working_scale, guarantee = self._weigh(penalties)
+        steps = count_steps(self.steps or P.get("steps", 2000), effort)
+        runs = self.runs or (64 if layout.n <= 5_000 else 32 if layout.n <= 50_000 else 1)
+        circuit, settings = Annealer(penalties, weights, scale, working_scale).build(steps, self.noise, runs)
+        parameters = {
+            "circuit": "clocked",
+            "guarantee": guarantee.value,
+            "penalty": float(weights.max(initial=0.0) / scale),
+            "scale": scale,
+            "steps": steps,
+        }
+        decoder = EnergyDecoder(self.sense, layout, objective, rows, self.tolerance)
+        sentence = guarantee.sentence if len(rows) else "There are no constraints. The lowest corner is optimal."
+        return Encoding(circuit, settings, decoder, sentence, parameters)
+
+    def _layout(self) -> Layout:
+        parts = [self.objective.linear, *(constraint.excess for constraint in self.constraints)]
+        parts += [side for product in self.objective.products for side in (product.left, product.right)]
+        blocks = {block for part in parts for block in part.matrices} | {grid.block for grid in self.objective.grids}
+        if not blocks:
+            raise InputError("the problem has no variables. Use one in the objective or in a constraint.")
+        return Layout(blocks)
+
+    def _weigh(self, penalties: Penalties) -> tuple[Array, float, float, Guarantee]:
+        """The rows' weights in the circuit, the objective's final and working weights, and what they guarantee."""
+        rows, linear = penalties.rows, not penalties.objective.terms
+        searching = P["stiff"] * typical_slope(penalties)
+        if self.penalty is None:
+            # Each row is about as stiff to its variables as any other.
+            weights = np.diff(rows.B.indptr) / (rows.B**2 @ penalties.width**2)
+            proofs = [_MARGIN * factor for factor in penalties.needed(weights).values()]
+            # A bias can lend weight to a linear objective while the runs search. A quadratic one has no such help,
+            # and under too heavy a penalty it would hardly be felt.
+            factor = max(searching, next(f for f in proofs if f < (np.inf if linear else P.get("cap", 16) * searching)))
+        else:
+            given = numbers(self.penalty, "penalty").ravel()
+            if len(given) not in (1, len(self.constraints)):
+                raise InputError(f"give one number, or {len(self.constraints)}: one a constraint.", field="penalty")
+            factor = float(given.max()) if len(rows) else searching
+            weights = np.broadcast_to(given, len(self.constraints) or len(given))[rows.source] / factor
+            searching = factor
+        guarantee = next(kind for kind, needed in penalties.needed(weights).items() if factor > needed)
+        return weights, 1 / factor, 1 / (searching if linear else factor), guarantee
+
+    def _encode_convex(self, objective: Objective, layout: Layout, effort: float) -> Encoding:
+        B, limit, equal, _ = stack(self.constraints, layout)
+        limits = (np.where(equal, limit, -np.inf), limit, layout.lower, layout.upper)
+        program = Program(objective.linear, objective.matrix(), B, *limits, objective.constant, self.sense)
+        from hopfield_circuit.problems.lp.circuits import multiplier_circuit
+
+        encoding = multiplier_circuit(program, effort)
+        return replace(encoding, decoder=ConvexDecoder(self.sense, layout, encoding.decoder))
+
+
+def minimize(objective: Any = 0.0, subject_to: Constraint | Iterable[Constraint] = (), **options: Any) -> Energy:
+    """The problem of making `objective` least. For `options`, see `Options`."""
+    return Energy(_objective(objective), _constraints(subject_to), "min", **options)
+
+
+def maximize(objective: Any = 0.0, subject_to: Constraint | Iterable[Constraint] = (), **options: Any) -> Energy:
+    """The problem of making `objective` greatest. For `options`, see `Options`."""
+    return Energy(_objective(objective), _constraints(subject_to), "max", **options)
+
+
+def _objective(value: Any) -> Quadratic:
+    value = value if isinstance(value, Expression) else Affine({}, numbers(value, "objective"))
+    if value.shape not in ((), (1,)):
+        raise InputError(f"has shape {value.shape}. Make it one number, with .sum().", field="objective")
+    return (value if isinstance(value, Quadratic) else Quadratic(value)).sum()
+
+
+def _constraints(given: Any) -> tuple[Constraint, ...]:
+    constraints = tuple(given) if isinstance(given, Iterable) else (given,)
+    for k, constraint in enumerate(constraints):
+        if not isinstance(constraint, Constraint):
+            raise InputError("is no constraint. Compare variables with <=, >= or ==.", field=f"subject_to[{k}]")
+    return constraints
+
+
+def _named(layout: Layout, x: Array) -> tuple[Any, dict[str, Any]]:
+    """The solution, in the variable's own shape if there is only one, and each variable by its name."""
+    seen: Counter[str] = Counter()
+    parts = {}
+    for block, values in layout.split(x):
+        seen[block.name] += 1
+        name = block.name if seen[block.name] == 1 else f"{block.name}_{seen[block.name]}"
+        parts[name] = values.astype(np.int8) if block.binary else values
+    if len(parts) == 1:
+        return *parts.values(), parts
+    return x.astype(np.int8) if layout.binary.all() else x, parts
+
+
+@dataclass(frozen=True, eq=False)
+class EnergyDecoder:
+    """Reads a binary variable as ``V > 1/2`` and a continuous one as ``V``, then checks every constraint."""
+
+    sense: Literal["min", "max"]
+    layout: Layout
+    objective: Objective
+    rows: Rows
+    tolerance: float
+
+    def __call__(self, v: Array) -> Answers:
+        outputs = v[:, : self.layout.n]
+        x = np.where(self.layout.binary, outputs > 0.5, np.clip(outputs, self.layout.lower, self.layout.upper))
+        valid = np.isfinite(outputs).all(axis=1) & self.rows.met(x, self.tolerance)
+        value = self.objective(x) if self.sense == "min" else 0.0 - self.objective(x)
+        return Answers(valid, np.where(valid, value, np.nan), *_named(self.layout, x))
+
+
+@dataclass(frozen=True, eq=False)
+class ConvexDecoder:
+    """A convex program's answers, under the variables' names."""
+
+    sense: Literal["min", "max"]
+    layout: Layout
+    program: Decoder
+
+    def __call__(self, v: Array) -> Answers:
+        answers = self.program(v)
+        solution, parts = _named(self.layout, answers.solution)
+        return replace(answers, solution=solution, details={**parts, **answers.details})

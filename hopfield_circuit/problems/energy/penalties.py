@@ -1,0 +1,147 @@
+"""Penalty weights, and the proofs of what they guarantee.
+
+Row k adds ``w_k (s - a_k)(s - b_k) / 2`` to the energy, where ``s`` is the row's sum and ``a_k <= b_k`` are its roots:
+
+- both are the required value, for an equality;
+- they are the two allowed values, for a narrow row;
+- both are the value of a slack amplifier, for any other inequality;
+- they are ``2 rho`` and 1 for "exactly one". Turning a variable on then earns ``rho`` and costs 1 for each other one
+  that is on. If a variable is in d such rows, ``rho = 1 / 2d`` keeps its earnings below the cost of one conflict.
+
+A corner is stable if no change of one binary variable lowers the energy.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from hopfield_circuit.circuit import Array, IntArray
+from hopfield_circuit.problems.energy.objective import Layout, Objective
+from hopfield_circuit.problems.energy.rows import Rows, over_rows
+
+_AFFORDABLE = 20_000_000  # entries of the table of conflicts
+
+
+class Guarantee(StrEnum):
+    """What is proved of an energy's corners."""
+
+    STABLE = "stable"
+    LOWEST = "lowest"
+    NONE = "none"
+
+    @property
+    def sentence(self) -> str:
+        """The guarantee in words."""
+        return {
+            "stable": "Every stable corner is feasible, and the lowest is optimal.",
+            "lowest": "The lowest corner is feasible and optimal, if any is feasible. Others may be stable and invalid.",
+            "none": "No corner is proved feasible. Each answer is checked against the constraints.",
+        }[self]
+
+
+@dataclass(frozen=True, eq=False)
+class Penalties:
+    """What the constraints `rows` must outweigh in `stated`, an objective to be minimised."""
+
+    stated: Objective
+    rows: Rows
+    layout: Layout
+
+    @cached_property
+    def width(self) -> Array:
+        """Each variable's range."""
+        return self.layout.upper - self.layout.lower
+
+    @cached_property
+    def centre(self) -> Array:
+        """The point nearest to the middle of the box that meets the equalities."""
+        middle, B = self.layout.lower + self.width / 2, self.rows.B[self.rows.equal]
+        return middle + _least_squares(B, self.rows.upper[self.rows.equal] - B @ middle)
+
+    @cached_property
+    def objective(self) -> Objective:
+        """The objective less the part of its slope that the equalities hold constant, which would only need weight."""
+        B, stated = self.rows.B[self.rows.equal], self.stated
+        slope = stated.linear + stated.times(self.centre) + stated.diagonal * (0.5 - self.centre) * self.layout.binary
+        shift = _least_squares(B.T, slope)
+        constant = stated.constant + shift @ self.rows.upper[self.rows.equal]
+        return replace(stated, constant=constant, linear=stated.linear - B.T @ shift)
+
+    @cached_property
+    def slopes(self) -> tuple[Array, Array]:
+        """Bounds on how the objective changes as one variable goes from its lower to its upper end."""
+        middle = self.objective.linear + self.objective.times(self.layout.lower + self.width / 2)
+        spread = self.objective.reach(self.width) / 2
+        return (middle - spread) * self.width, (middle + spread) * self.width
+
+    @cached_property
+    def rho(self) -> float:
+        """What an "exactly one" row pays for its first variable."""
+        return 0.5 / max(1, self.rows.count(self.rows.one_hot).max())
+
+    def needed(self, weights: Array) -> dict[Guarantee, float]:
+        """For each guarantee, a factor on `weights` above which it holds; infinity if there is no proof."""
+        rows = self.rows
+        if not len(rows):
+            return dict.fromkeys(Guarantee, 0.0)
+        if not (rows.whole.all() and self.layout.binary.all()):
+            return {Guarantee.STABLE: np.inf, Guarantee.LOWEST: np.inf, Guarantee.NONE: 0.0}
+        steepest = np.maximum(-self.slopes[0], self.slopes[1])
+        # An infeasible corner pays at least the cheapest violation, and gains at most the objective's range.
+        lowest = steepest.sum() / (weights * np.where(rows.one_hot, self.rho, 0.5)).min()
+        if rows.signs.all() and rows.count(rows.signs).max() == 1:
+            # The rows share no variable, so one flip brings a violated row nearer and touches no other.
+            stable = (over_rows(np.maximum, rows.B, steepest[rows.B.indices], 0.0) / (weights / 2)).max()
+        else:
+            stable = self._needed_for_choices(weights) if rows.choice.all() else np.inf
+        return {Guarantee.STABLE: stable, Guarantee.LOWEST: min(stable, lowest), Guarantee.NONE: 0.0}
+
+    def _needed_for_choices(self, weights: Array) -> float:
+        """Conflicts must undo themselves, and each empty "exactly one" row must have a free variable that turns on."""
+        rows, (least, most) = self.rows, self.slopes
+        columns = rows.B.T.tocsr()
+        reward = self.rho * (columns @ (weights * rows.one_hot))
+        conflict = over_rows(np.minimum, columns, weights[columns.indices], np.inf) - reward
+        if (conflict <= 0).any():
+            return np.inf
+        couplings = self.objective.off_diagonal
+        for source in np.unique(rows.source[rows.one_hot]):
+            family = rows.one_hot & (rows.source == source)
+            own, others = rows.B[family], rows.B[~family]
+            touching = own @ others.T
+            if rows.count(family).max() > 1 or (touching @ np.diff(others.indptr)).sum() > _AFFORDABLE:
+                return np.inf
+            # Without conflicts at most one variable of each row of the family is on, which bounds what it can block.
+            group = np.arange(own.shape[1]) + own.shape[0]
+            group[own.indices] = np.repeat(np.arange(own.shape[0]), np.diff(own.indptr))
+            blocks = touching @ others
+            if (_sum_of_maxima(blocks - blocks * own, group) >= np.diff(own.indptr)).any():
+                return np.inf
+            if couplings is not None and couplings.nnz:
+                alone = self.objective.linear + self.objective.diagonal / 2
+                most = np.minimum(most, alone + _sum_of_maxima(couplings, group))
+        paid = reward > 0
+        return float(max((-least / conflict).max(), (most[paid] / reward[paid]).max(initial=0.0), 0.0))
+
+
+def _least_squares(matrix: sparse.sparray, target: Array) -> Array:
+    """A rough solution is enough: any shift is valid, and a good one only lowers the weights."""
+    size = abs(target).max(initial=0.0)
+    if not matrix.nnz or not size:
+        return np.zeros(matrix.shape[1])
+    return size * lsqr(matrix, target / size, atol=1e-10, btol=1e-10, iter_lim=30)[0]
+
+
+def _sum_of_maxima(matrix: sparse.csr_array, group: IntArray) -> Array:
+    """For each row, the largest sum that takes at most one column from each group."""
+    entries = matrix.tocoo()
+    cells, cell = np.unique(entries.row.astype(np.int64) * (group.max() + 1) + group[entries.col], return_inverse=True)
+    maxima = np.zeros(len(cells))
+    np.maximum.at(maxima, cell, entries.data)
+    return np.bincount(cells // (group.max() + 1), maxima, minlength=matrix.shape[0])

@@ -1,0 +1,5 @@
+"""Linear and convex quadratic programs."""
+
+from hopfield_circuit.problems.lp.problem import LP
+
+__all__ = ["LP"]

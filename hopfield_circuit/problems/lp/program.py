@@ -1,0 +1,111 @@
+"""A convex program in one standard form, and its scaling to the voltages of a circuit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from hopfield_circuit.circuit import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Minimise ``c'x + x'Qx/2 + offset`` with ``row_lower <= A x <= row_upper`` and ``lower <= x <= upper``.
+
+    If `sense` is ``"max"``, this objective is the negative of the user's.
+    """
+
+    c: Array
+    Q: sparse.csr_array
+    A: sparse.csr_array
+    row_lower: Array
+    row_upper: Array
+    lower: Array
+    upper: Array
+    offset: float = 0.0
+    sense: Literal["min", "max"] = "min"
+
+    @property
+    def limits(self) -> Array:
+        """The magnitudes of all limits that are finite and not 0."""
+        sizes = abs(np.concatenate([self.row_lower, self.row_upper, self.lower, self.upper]))
+        return sizes[np.isfinite(sizes) & (sizes > 0)]
+
+    def scaled(self, scales: Scales) -> Program:
+        """The same program in the units `scales`."""
+        rows, columns = sparse.diags_array(1 / scales.rows), sparse.diags_array(scales.columns)
+        return Program(
+            self.c * scales.columns / scales.objective,
+            sparse.csr_array(columns @ self.Q @ columns / scales.objective),
+            sparse.csr_array(rows @ self.A @ columns),
+            *(limit / scales.rows for limit in (self.row_lower, self.row_upper)),
+            *(limit / scales.columns for limit in (self.lower, self.upper)),
+        )
+
+
+class Scales(NamedTuple):
+    """What one volt in the circuit stands for."""
+
+    columns: Array
+    rows: Array
+    objective: float
+
+    @classmethod
+    def of(cls, program: Program) -> Scales:
+        """Units in which ``A`` is balanced and has norm 1, and typical limits and costs are 1."""
+        rows, columns = _equilibrate(program.A)
+        balanced = program.scaled(cls(columns, rows, 1.0))
+        curvature = balanced.Q.diagonal()
+        # Medians, so that one huge limit or cost, as modellers use for "no limit", does not dwarf the others.
+        size = _median(balanced.limits) or (_median(balanced.c) / (_median(curvature) or np.inf)) or 1.0
+        objective = max(_median(balanced.c) * size, _median(curvature) * size**2) or 1.0
+        return cls(columns * size, rows * size, objective)
+
+
+def _median(values: Array) -> float:
+    """The median magnitude, leaving out zeros and what is only their rounding error."""
+    sizes = abs(values)
+    return float(np.median(sizes[sizes > 1e-15 * sizes.max()])) if sizes.any() else 0.0
+
+
+def _equilibrate(A: sparse.csr_array) -> tuple[Array, Array]:
+    """Ruiz's iteration: divisors of the rows and factors of the columns that give each a largest entry of 1."""
+    entries = A.tocoo()
+    rows, columns = np.ones(A.shape[0]), np.ones(A.shape[1])
+    if not A.nnz:
+        return rows, columns
+
+    def largest(places: Array, count: int) -> Array:
+        found = np.zeros(count)
+        np.maximum.at(found, places, abs(entries.data) / rows[entries.row] * columns[entries.col])
+        return np.where(found > 0, found, 1.0)
+
+    rows = largest(entries.row, len(rows))  # so that multiplying a constraint by any number changes nothing
+    for _ in range(20):
+        by_row, by_column = largest(entries.row, len(rows)), largest(entries.col, len(columns))
+        rows, columns = rows * np.sqrt(by_row), columns / np.sqrt(by_column)
+    probe = np.random.default_rng(0).normal(size=len(columns))
+    for _ in range(20):
+        probe = columns * (A.T @ (A @ (columns * probe / np.linalg.norm(probe)) / rows**2))
+    return rows * np.sqrt(np.linalg.norm(probe)), columns
+
+
+def is_convex(Q: sparse.csr_array) -> bool:
+    """Whether the symmetric `Q` is positive semidefinite, to within rounding."""
+    diagonal = Q.diagonal()
+    curved = diagonal > 0
+    if Q[~curved].count_nonzero():
+        return False
+    if not curved.any():
+        return True
+    unit = sparse.diags_array(diagonal[curved] ** -0.5)
+    shifted = unit @ Q[curved][:, curved] @ unit + 1e-9 * sparse.eye_array(curved.sum())
+    try:
+        factors = splu(shifted.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+    except RuntimeError:
+        return False
+    return bool((factors.perm_r == factors.perm_c).all() and (factors.U.diagonal() > 0).all())

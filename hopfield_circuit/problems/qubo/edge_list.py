@@ -1,0 +1,89 @@
+"""Edge lists as in the G set and the Biq Mac library: a line ``nodes entries``, then one line ``i j value`` for each."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from hopfield_circuit import limits
+from hopfield_circuit.circuit import Array
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.files.text import read_text
+
+_REMARK = re.compile(r"(?im)^[ \t]*(?:c\b.*|p[ \t]+[a-z]+|e(?=[ \t]))|[#%].*")  # with the marks of DIMACS files
+_BEGINS_AS_NUMBER = re.compile(r"\s*[-+.]?\d")
+_FORM = 'Give a line "nodes entries", then one line "i j value" for each entry.'
+
+
+def read_entries(path: str | Path) -> sparse.coo_array:
+    """The file's entries as they stand, in a square matrix. A missing third column means 1.
+
+    Nodes count from 1, or from 0 if there is a node 0. A list of three columns may leave out its first line.
+    """
+    rows = _rows(read_text(path))
+    if not rows:
+        raise InputError(f"found no numbers. {_FORM}", path)
+    first = _table(rows[:1], path)[0]
+    counted = len(first) == 2
+    if counted and ((first < [1, 0]).any() or (first % 1).any()):
+        raise InputError(f"this is not a count of nodes and entries. {_FORM}", path, rows[0][0])
+    heading, rows = rows[0][0], rows[counted:]
+    if counted and len(rows) != first[1]:
+        cause = "The file may be cut short" if len(rows) < first[1] else "Correct the count"
+        message = f"this line promises {first[1]:.0f} entries, but {len(rows)} follow. {cause}. {_FORM}"
+        raise InputError(message, path, heading)
+    table = _table(rows, path) if rows else np.zeros((0, 3))
+    if table.shape[1] not in (2, 3) or (not counted and table.shape == (3, 3)):
+        raise InputError(f"this may be a matrix, not a list of entries. {_FORM}", path, heading)
+    ends = table[:, :2]
+    base = int(ends.min(initial=1) != 0)
+    n = first[0] if counted else max(ends.max() + 1 - base, 1)
+    if n > limits.VARIABLES:
+        raise InputError(f"{n:,.0f} nodes is over the limit of {limits.VARIABLES:,}. Use fewer.", path, heading)
+    base = max(base, int(ends.max(initial=0) >= n))
+    for k in np.flatnonzero(((ends < base) | (ends >= n + base) | (ends % 1 != 0)).any(axis=1))[:1]:
+        raise InputError(f"a node is not a whole number from {base} to {n + base - 1:.0f}.", path, rows[k][0])
+    values = table[:, 2] if table.shape[1] == 3 else np.ones(len(table))
+    return sparse.coo_array((values, tuple(ends.T.astype(np.int64) - base)), (int(n),) * 2)
+
+
+def _rows(text: str) -> list[tuple[int, str]]:
+    """The numbered lines from the first that is all numbers, with blanks as the only separator."""
+    if re.search(r"[#%ceCEpP]", text):
+        text = _REMARK.sub("", text)
+    lines = text.replace("−", "-").replace("\xa0", " ").replace('"', " ").split("\n")
+    if re.search(r"[,;|]", text):
+        lines = [_separated(line) for line in lines]
+    rows = [(number, line) for number, line in enumerate(lines, 1) if line and not line.isspace()]
+    start = next((k for k, (_, line) in enumerate(rows) if not _is_title(line)), len(rows))
+    if len(rows) > start + 1 and not re.search(r"\d", rows[start + 1][1]):  # the columns' names, under the counts
+        del rows[start + 1]
+    return rows[start:]
+
+
+def _is_title(line: str) -> bool:
+    return not _BEGINS_AS_NUMBER.match(line) or bool(re.search(r"[^\W\deE_]{3}|\d-\d", line))
+
+
+def _separated(line: str) -> str:
+    """A comma is a decimal mark only in the last cell of a line that has another separator."""
+    line = re.sub(r"[;|]", " ", line)
+    return line.replace(",", "." if re.fullmatch(r"\s*\d+\s+\d+\s+[-+]?\d*,\d+([eE][-+]?\d+)?\s*", line) else " ")
+
+
+def _table(rows: list[tuple[int, str]], path: str | Path) -> Array:
+    with suppress(ValueError):
+        table = np.loadtxt([line for _, line in rows], ndmin=2, comments=None)
+        if np.isfinite(table).all():
+            return table
+    width = len(rows[0][1].split())
+    for number, line in rows:
+        if len(cells := line.split()) != width:
+            message = f"this line has {len(cells)} values, and line {rows[0][0]} has {width}. Give each the same."
+            raise InputError(message, path, number)
+        for cell in cells:
+            if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell, re.A) or np.isinf(float(cell)):
+                raise InputError(f'"{cell:.40}" is not a finite number. Write it like -1.5 or 2e3.', path, number)
+    return np.array([line.split() for _, line in rows], dtype=float)

@@ -1,0 +1,148 @@
+"""QUBO, Ising and max-cut, each as an energy of spins."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from hopfield_circuit import limits
+from hopfield_circuit.circuit import Array
+from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.problems.encoding import Answers, Encoding
+from hopfield_circuit.problems.matrices import as_matrix, as_vector
+from hopfield_circuit.problems.qubo.edge_list import read_entries
+from hopfield_circuit.problems.qubo.machine import Machine
+
+
+@dataclass(frozen=True, eq=False)
+class SignDecoder:
+    """Reads ``x = 1`` where ``V > 0`` and `off` elsewhere, and scores ``offset + linear'x + x' quadratic x``."""
+
+    sense: Literal["min", "max"]
+    linear: Array
+    quadratic: sparse.csr_array
+    offset: float = 0.0
+    off: int = 0
+
+    def __call__(self, v: Array) -> Answers:
+        solution = np.where(v > 0, np.int8(1), np.int8(self.off))
+        x = solution.T.astype(float, order="C")
+        objective = self.offset + self.linear @ x + np.einsum("ir,ir->r", x, self.quadratic @ x)
+        valid = np.isfinite(v).all(axis=1)
+        return Answers(valid, np.where(valid, objective, np.nan), solution)
+
+
+def _encode(machine: Machine, decoder: SignDecoder, effort: float) -> Encoding:
+    """Substitute ``x = middle + half * s`` in the decoder's objective, and anneal the spins ``s``."""
+    middle, half, sign = (1 + decoder.off) / 2, (1 - decoder.off) / 2, 1 if decoder.sense == "min" else -1
+    both = decoder.quadratic + decoder.quadratic.T
+    field = decoder.linear + middle * both.sum(axis=1)
+    field[abs(field) <= 1e-13 * abs(decoder.linear)] = 0.0  # only rounding, as in every max-cut problem
+    return machine.encode_spins(sign * field, sign * half * _without_diagonal(both), decoder, effort)
+
+
+def _without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:
+    return matrix - sparse.diags_array(matrix.diagonal()) if matrix.diagonal().any() else matrix
+
+
+@dataclass(frozen=True, eq=False)
+class QUBO(Machine):
+    """Minimise ``x'Qx + offset`` over ``x`` in {0, 1}. Every entry of `Q` counts once; it may be sparse."""
+
+    Q: Array
+    offset: float = 0.0
+    sense: Literal["min", "max"] = "min"
+
+    @classmethod
+    def read(cls, path: str | Path, **options: Any) -> QUBO:
+        """From a Biq Mac file. It lists one triangle of a symmetric ``Q``, so an entry off the diagonal counts twice."""
+        listed = read_entries(path).tocsr()
+        off = _without_diagonal(listed)
+        for i, j in np.transpose((off * off.T).nonzero())[:1] + 1:
+            raise InputError(f"lists both {i} {j} and {j} {i}. List one triangle of the symmetric matrix.", path)
+        return cls(listed + off.T, **options)
+
+    def encode(self, effort: float = 1.0) -> Encoding:
+        """The circuit for this instance. `effort` scales the annealing time."""
+        Q = as_matrix(self.Q, "Q")
+        return _encode(self, SignDecoder(self.sense, np.zeros(Q.shape[0]), Q, _number(self.offset)), effort)
+
+
+@dataclass(frozen=True, eq=False)
+class Ising(Machine):
+    """Minimise ``h's + s'Js + offset`` over ``s`` in {-1, 1}. Every entry of `J` counts once; it may be sparse."""
+
+    h: Array | None = None
+    J: Array | None = None
+    offset: float = 0.0
+
+    @classmethod
+    def read(cls, path: str | Path, **options: Any) -> Ising:
+        """From an edge list in which each line is one term: ``i j J_ij``, or ``i i h_i``."""
+        listed = read_entries(path).tocsr()
+        return cls(listed.diagonal(), _without_diagonal(listed), **options)
+
+    def encode(self, effort: float = 1.0) -> Encoding:
+        """The circuit for this instance. `effort` scales the annealing time."""
+        if self.h is None and self.J is None:
+            raise InputError("the problem is empty. Give h, J or both.")
+        J = sparse.csr_array((len(as_vector(self.h, "h")),) * 2) if self.J is None else as_matrix(self.J, "J")
+        h = as_vector(0.0 if self.h is None else self.h, "h", J.shape[0])
+        return _encode(self, SignDecoder("min", h, J, _number(self.offset), off=-1), effort)
+
+
+@dataclass(frozen=True, eq=False)
+class MaxCut(Machine):
+    """Split a graph's nodes in two so that the edges between the sides weigh most.
+
+    Give `weights`, a symmetric or triangular matrix that may be sparse. Or give `edges`, rows ``(i, j)`` or
+    ``(i, j, weight)`` with nodes counted from 0, and the number of `nodes` if the last has no edge.
+    """
+
+    weights: Array | None = None
+    edges: Array | None = None
+    nodes: int | None = None
+
+    @classmethod
+    def read(cls, path: str | Path, **options: Any) -> MaxCut:
+        """From an edge list, as in the G set. Edges between the same two nodes add up."""
+        listed = read_entries(path).tocsr()
+        return cls(listed + listed.T, **options)
+
+    def graph(self) -> sparse.csr_array:
+        """The symmetric matrix of weights. No cut holds a loop, so the diagonal is 0."""
+        if (self.weights is None) == (self.edges is None) or not (self.weights is None or self.nodes is None):
+            raise InputError("give the graph once: as weights, or as edges and perhaps nodes.")
+        W = _without_diagonal(as_matrix(self._listed() if self.weights is None else self.weights, "weights"))
+        if self.weights is not None and abs(W - W.T).max() <= 1e-12 * abs(W).max():
+            return (W + W.T) / 2
+        if self.weights is not None and sparse.triu(W).nnz and sparse.tril(W).nnz:
+            raise InputError("is not symmetric. Give each edge in both triangles, or all in one.", field="weights")
+        return W + W.T
+
+    def _listed(self) -> sparse.coo_array:
+        edges = numbers(self.edges, "edges")  # type: ignore[arg-type]
+        edges = edges if edges.size else np.zeros((0, 2))
+        if edges.ndim != 2 or edges.shape[1] not in (2, 3):
+            raise InputError(f"has shape {edges.shape}. Give rows (i, j) or (i, j, weight).", field="edges")
+        ends = edges[:, :2]
+        n = int(self.nodes or ends.max(initial=0) + 1)
+        limits.require_within(n, limits.VARIABLES, "nodes", "Number the nodes from 0, without gaps.")
+        if ((ends < 0) | (ends >= n) | (ends % 1 != 0)).any():
+            raise InputError(f"a node is not a whole number from 0 to {n - 1}.", field="edges")
+        weights = edges[:, 2] if edges.shape[1] == 3 else np.ones(len(edges))
+        return sparse.coo_array((weights, tuple(ends.T.astype(np.int64))), (n, n))
+
+    def encode(self, effort: float = 1.0) -> Encoding:
+        """The circuit for this instance. `effort` scales the annealing time."""
+        W = self.graph()
+        return _encode(self, SignDecoder("max", W.sum(axis=1), -W), effort)
+
+
+def _number(offset: float) -> float:
+    return float(as_vector(offset, "offset", 1)[0])
