@@ -1,26 +1,35 @@
 """The circuit that anneals a penalised energy.
 
 Its amplifiers clip and are clocked one after another. ``T`` has a zero diagonal, so at gain ``g / D_i`` a tick puts
-``V_i`` at the minimum of ``E + D_i (V_i - 1/2)^2 / 2g``, however stiff the penalties are. ``D_i`` is chosen so that this
-sum is convex, or nearly, at ``g = 1``, where the circuit solves the relaxed problem. Raising ``g`` removes the extra term
-and drives the outputs to corners. Continuous and slack amplifiers keep ``g = 1``, and ``D_i`` is their true curvature.
+``V_i`` at the minimum of ``E + D_i (V_i - 1/2)^2 / 2g``, however stiff the penalties are. ``D_i`` makes this sum convex,
+or nearly, at ``g = 1``, where the circuit solves the relaxed problem. Raising ``g`` removes the extra term and drives the
+outputs to corners. Continuous and slack amplifiers keep ``g = 1``, and ``D_i`` is their true curvature.
+
+Every scheduled bias has faded by the end, so the guarantee is about the circuit's own ``T`` and ``I``.
 """
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from hopfield_circuit.circuit import Array, Circuit, Coupling, Drive, Penalty, Piecewise, Settings, Sparse
+from hopfield_circuit.circuit import Array, Circuit, Coupling, Drive, Penalty, Settings, Sparse
 from hopfield_circuit.problems.energy.penalties import Penalties
-from hopfield_circuit.problems.energy.rows import over_rows
+from hopfield_circuit.problems.energy.rows import Mask
+from hopfield_circuit.problems.schedules import through
 
-P = dict(stiff=4.0, l0=1e-3, l1=0.5, n0=0.1, n1=0.1, f0=0.1, f1=0.75, f2=0.9, n2=0.1, lean=0.01, w=1.0001, steps=1000, curv=1.0, gmid=2.0)
-_FINAL_GAIN = 1e9
+# The phases of a run end at these fractions of it: relax, decide, search at a higher gain, settle without noise.
+_RELAX, _DECIDE, _SEARCH, _SETTLE = 0.1, 0.75, 0.9, 0.97
+_HOLDING_GAIN = 4.0
+# The share 1 - 1/g of the convex term that is removed grows geometrically: fine differences of cost are decided first.
+_GAIN_TIMES = (0.0, *np.linspace(_RELAX, _DECIDE, 12), _SEARCH, _SETTLE, 0.98, 0.99)
+_GAINS = np.array([1.0, *(1 / (1 - np.geomspace(0.002, 0.3, 12))), _HOLDING_GAIN, _HOLDING_GAIN, 100.0, 1e9])
+_NOISE = ((0.0, _RELAX, _DECIDE, _SEARCH, _SEARCH), (0.15, 0.15, 0.06, 0.065, 0.0))
+_SUMMING = 0.2  # the share of a row's miss that its multiplier gains in a tick
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +39,7 @@ class Annealer:
     penalties: Penalties
     weights: Array
     scale: float
-    working_scale: float  #: the objective's weight while the runs search, if it is linear
+    working_scale: float  #: the weight of a linear objective while the runs search
 
     @cached_property
     def _sums(self) -> sparse.csr_array:
@@ -41,100 +50,92 @@ class Annealer:
         slacks = sparse.csr_array(((rows.upper - rows.lower)[loose], (loose, np.arange(len(loose)))), shape)
         return sparse.hstack([rows.B, slacks], format="csr")
 
-    def _padded(self, variables: Array, rest: float = 0.0) -> Array:
-        extra = self._sums.shape[1] - len(variables) + np.count_nonzero(~self.penalties.rows.whole)
-        return np.pad(variables, (0, extra), constant_values=rest)
+    @cached_property
+    def _summed(self) -> Mask:
+        """Rows with a continuous variable. A penalty alone would miss their limits, so each gets a multiplier."""
+        return abs(self.penalties.rows.B) @ ~self.penalties.layout.binary > 0
 
-    def build(self, ticks: int, noise: float, runs: int) -> tuple[Circuit, Settings]:
-        """The circuit and its schedules. `noise` multiplies the derived noise."""
-        penalties, pad = self.penalties, self._padded
-        rows, layout, objective = penalties.rows, penalties.layout, penalties.objective
-        B, n = self._sums, layout.n
-        binary, width = pad(layout.binary), pad(np.where(penalties.width > 0, penalties.width, 1.0), 1.0)
+    def _pad(self, values: Any, rest: float = 0.0) -> Any:
+        """Values of the first units, extended to all."""
+        return np.pad(values, (0, self._sums.shape[1] + self._summed.sum() - len(values)), constant_values=rest)
 
-        # Roots of the finished penalties; on the way there every sum is pulled to its upper limit.
-        target = rows.upper - np.where(rows.narrow, 0.5, (0.5 - penalties.rho) * rows.one_hot)
-        diagonal = pad(self.weights @ B**2) + pad(self.scale * objective.diagonal)
-        relaxed = pad((self.weights * rows.upper) @ B) - pad(self.scale * objective.linear)
-        I = relaxed + pad((self.weights * (target - rows.upper)) @ B) - binary * diagonal / 2
-        fading = n + np.flatnonzero(rows.narrow[~rows.equal])  # these slacks are driven off as the gain rises
-        I[fading] = (self.weights * (rows.least - 1))[rows.narrow]
+    @cached_property
+    def _binary(self) -> Mask:
+        return self._pad(self.penalties.layout.binary)
 
-        floor = self.working_scale * typical_slope(penalties) / width**2
-        convex = np.maximum(self.scale * objective.diagonal, P["curv"] * self.scale * coupling_strength(penalties))
-        D = np.where(binary, pad(self.weights @ B**2) + pad(convex), diagonal)
-        D = np.where(D > 0, np.maximum(D, 1e-3 * floor * binary), floor)
-        units = np.arange(len(D))
-        own = np.where(binary, diagonal, D)
-        terms = [*objective.scaled_terms(-self.scale), *([Penalty(B, self.weights)] if len(rows) else [])]
-        coupling = Coupling([*terms, Sparse.from_entries(units, units, own, (len(D),) * 2)])
+    @cached_property
+    def _curvature(self) -> Array:
+        """The diagonal of the energy's Hessian."""
+        return self._pad(self.weights @ self._sums**2) + self._pad(self.scale * self.penalties.stated.diagonal)
+
+    @cached_property
+    def _stiffness(self) -> Array:
+        """``D``."""
+        penalties = self.penalties
+        shortfall = np.maximum(0.3 * penalties.coupling_strength - penalties.stated.diagonal, 0.0)
+        D = self._curvature + self._binary * self._pad(self.scale * shortfall)
+        usual = self.working_scale * penalties.typical_slope / self._pad(penalties.nonzero_width, 1.0) ** 2
+        D = np.where(D > 0, np.maximum(D, 1e-3 * usual * self._binary), usual)
+        D[self._sums.shape[1] :] = 1.0
+        return D
+
+    @cached_property
+    def _finishing(self) -> Array:
+        """The currents that move each sum's target from its upper limit to the middle of its penalty's roots.
+
+        A narrow row needs its slack only to be convex, so these currents also drive that slack off.
+        """
+        rows = self.penalties.rows
+        shift = np.where(rows.narrow, 0.5, (0.5 - self.penalties.rho) * rows.one_hot)
+        currents = self._pad(-(self.weights * shift) @ rows.B)
+        slacks = rows.B.shape[1] + np.flatnonzero(rows.narrow[~rows.equal])
+        currents[slacks] = (self.weights * (rows.least - 1 - rows.upper))[rows.narrow]
+        return currents
+
+    def circuit(self) -> Circuit:
+        """The circuit, whose ``-V'TV/2 - I'V`` is the energy at each corner, up to a constant."""
+        rows, layout, objective, pad = self.penalties.rows, self.penalties.layout, self.penalties.objective, self._pad
+        B, D, summed = self._sums, self._stiffness, self._summed
+        I = pad((self.weights * rows.upper) @ B) - pad(self.scale * objective.linear) + self._finishing
+        I -= self._binary * self._curvature / 2  # on a corner V^2 is V, so the diagonal moves into the bias
         low, high = pad(layout.lower), pad(layout.upper, 1.0)
+        own = Sparse.from_matrix(sparse.diags_array(np.where(self._binary, self._curvature, D)))
+        coupling = Coupling([*objective.scaled_terms(-self.scale), own])
+        if len(rows):
+            coupling += Penalty(B, self.weights)
+        if summed.any():
+            pushes = B[summed].T @ sparse.diags_array(-self.weights[summed])
+            coupling += sparse.block_array([[None, pushes], [_SUMMING * B[summed], None]], format="csr")
+            stores = slice(B.shape[1], None)
+            I[stores], low[stores], high[stores] = -_SUMMING * rows.upper[summed], -1e3, 1e3
+        return Circuit(coupling, I, transfer="clip", gain=1 / D, low=low, high=high, annealed=self._binary)
 
-        if not rows.whole.all():
-            # A penalty alone would miss a real-valued limit by its multiplier over its weight, so an amplifier sums
-            # the misses and pushes back.
-            missed = B[~rows.whole]
-            weights, stores = self.weights[~rows.whole], units[B.shape[1] :]
-            weighted = sparse.diags_array(weights) @ missed
-            coupling += sparse.block_array([[None, -weighted.T], [_SUMMING * missed, None]], format="csr")
-            I[stores] = relaxed[stores] = -_SUMMING * rows.upper[~rows.whole]
-            low[stores], high[stores] = -np.inf, np.inf
-
-        when, g = _gain_ramp()
-        f2 = P["f2"]
-        omega = np.where(when <= f2, P["w"], 1.0)
-        level = [(0, P["n0"]), (P["f0"], P["n0"]), (P["f1"], P["n1"]), (f2, P["n2"]), (f2, 1e-12)]
-        start = relaxed + binary * (D - diagonal) / 2
-        bias = [Drive(_through(when, 1 / g), start - I)]
-        if self.working_scale > self.scale:
-            extra = (self.scale - self.working_scale) * pad(objective.linear)
-            bias.append(Drive(_through(np.array([f2 + .01, 0.97, 0.98]), np.array([1, 1e-3, 1e-15])), extra))
-        side = ((rows.upper < rows.most) * 1.0 - (rows.lower > rows.least)) * ~rows.narrow
-        if side.any():
-            lean = pad((self.weights * side) @ (rows.B * abs(rows.B))) * binary
-            bias.append(Drive(Piecewise([(P["f1"], 0), (f2, P["lean"]*.49*(1-1/g[-5])), (f2+.01, .49*(1-1/g[-5])), (0.97, .49*(1-1/g[-5])), (0.975, 0)], relative=True), -lean))
-        circuit = Circuit(coupling, I, transfer="clip", gain=1 / D, low=low, high=high, annealed=binary)
-        settings = Settings(
+    def settings(self, ticks: int, noise: float, runs: int) -> Settings:
+        """The schedules. `noise` multiplies the derived noise."""
+        penalties, D = self.penalties, self._stiffness
+        width = self._pad(penalties.width)
+        heat = np.minimum(D * width**2, min(1.0, 5 * self.working_scale * penalties.typical_slope))
+        return Settings(
             stop=ticks,
             clock=1.0,
             method="sequential",
-            gain=_through(when, g * omega),
-            feedback=Drive(_through(when, (omega - 1 + 1e-12) / omega / g), -D * binary),
-            bias=bias,
-            noise=Drive(Piecewise(level, "geometric", relative=True), noise * binary * np.sqrt(D * np.minimum(D, floor * P["stiff"]))),
-            initial=pad(np.clip(penalties.centre, layout.lower, layout.upper)) * D,
+            gain=through(_GAIN_TIMES, _GAINS, "geometric"),
+            bias=[drive for drive in self._biases() if drive.weights.any()],
+            noise=Drive(through(*_NOISE), noise * np.sqrt(D * heat)) if noise else 0.0,
+            initial=D * self._pad(np.clip(penalties.centre, penalties.layout.lower, penalties.layout.upper)),
             runs=runs,
+            precision="auto" if penalties.layout.binary.all() else "double",
         )
-        return circuit, settings
 
-
-_SUMMING = 0.2
-
-
-def _gain_ramp() -> tuple[Array, Array]:
-    concave = np.geomspace(P["l0"], P["l1"], 12)
-    when = np.r_[0, np.linspace(P["f0"], P["f1"], 12), P["f2"], P["f2"], 0.97, 0.98, 0.99, 1][:-1]
-    top = P["gmid"] / (1 - P["l1"])
-    return when, np.r_[1, 1 / (1 - concave), top, top, top, 100, _FINAL_GAIN]
-
-
-def _through(when: Array, values: Array) -> Piecewise:
-    return Piecewise(list(zip(when.tolist(), values.tolist(), strict=True)), "geometric", relative=True)
-
-
-def coupling_strength(penalties: Penalties) -> Array:
-    """An estimate of the objective's coupling on each variable: the root of the sum of squares in its row."""
-    objective, width = penalties.objective, penalties.width
-    if objective.off_diagonal is not None:
-        return np.sqrt(objective.off_diagonal**2 @ width**2)
-    probe = width * np.random.default_rng(0).choice([-1.0, 1.0], len(width))
-    return np.full(len(width), np.std(objective.times(probe) - objective.diagonal * probe))
-
-
-def typical_slope(penalties: Penalties) -> float:
-    """How much the objective usually changes with one variable, or 1 if it does not."""
-    objective, centre = penalties.objective, penalties.centre
-    slope = objective.linear + objective.times(centre) + objective.diagonal * (0.5 - centre) * penalties.layout.binary
-    share = np.clip((centre - penalties.layout.lower) / np.where(penalties.width > 0, penalties.width, 1), 0, 1)
-    size = np.sqrt(np.mean(penalties.width**2 * (slope**2 + coupling_strength(penalties) ** 2 * np.mean(share * (1 - share)))))
-    return float(size) if size > 1e-9 * abs(penalties.stated.linear * penalties.width).max() else 1.0
+    def _biases(self) -> list[Drive]:
+        rows, pad = self.penalties.rows, self._pad
+        lent = pad((self.scale - self.working_scale) * self.penalties.objective.linear)
+        # While the run settles, a variable that uses up a one-sided limit is barely held, so that any excess sheds it.
+        side = ((rows.upper < rows.most) * 1.0 - (rows.lower > rows.least)) * ~rows.narrow
+        lean = pad((self.weights * side) @ (rows.B * abs(rows.B))) * self._binary * -0.49 * (1 - 1 / _HOLDING_GAIN)
+        return [
+            Drive(through(_GAIN_TIMES, 1 / _GAINS, "geometric"), self._binary * self._stiffness / 2),
+            Drive(through((_DECIDE - 0.2, _DECIDE + 0.05), (1, 0)), -self._finishing),
+            Drive(through((_SEARCH + 0.01, _SETTLE, 0.98), (1, 1e-3, 1e-15), "geometric"), lent),
+            Drive(through((_SEARCH, _SEARCH + 0.01, _SETTLE, 0.975), (0, 1, 1, 0)), lean),
+        ]

@@ -13,14 +13,17 @@ from hopfield_circuit.circuit import Array
 from hopfield_circuit.circuit.arrays import numbers
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, check_options, count_steps
-from hopfield_circuit.problems.energy.annealing import P, Annealer, typical_slope
+from hopfield_circuit.problems.energy.annealing import Annealer
 from hopfield_circuit.problems.energy.expressions import Affine, Constraint, Expression, Quadratic
 from hopfield_circuit.problems.energy.objective import Layout, Objective
 from hopfield_circuit.problems.energy.penalties import Guarantee, Penalties
 from hopfield_circuit.problems.energy.rows import Rows, stack
+from hopfield_circuit.problems.lp.circuits import multiplier_circuit
 from hopfield_circuit.problems.lp.program import Program, is_convex
 
 _MARGIN = 1.1  # over the weight that a proof needs
+_STIFFNESS = 9.0  # of a variable's penalties together, over the objective's slope, at which runs search best
+_RUNS = ((200, 256), (1000, 128), (5000, 64), (50_000, 32), (np.inf, 1))  # by variables and rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,9 +74,9 @@ class Energy(Options):
         rows = Rows.of(self.constraints, layout)
         penalties = Penalties(objective, rows, layout)
         weights, scale, working_scale, guarantee = self._weigh(penalties)
-        steps = count_steps(self.steps or P.get("steps", 2000), effort)
-        runs = self.runs or (64 if layout.n <= 5_000 else 32 if layout.n <= 50_000 else 1)
-        circuit, settings = Annealer(penalties, weights, scale, working_scale).build(steps, self.noise, runs)
+        annealer = Annealer(penalties, weights, scale, working_scale)
+        steps = count_steps(self.steps or (3000 if layout.n <= 50_000 else 500), effort)
+        runs = self.runs or next(runs for most, runs in _RUNS if layout.n + len(rows) <= most)
         parameters = {
             "circuit": "clocked",
             "guarantee": guarantee.value,
@@ -83,7 +86,7 @@ class Energy(Options):
         }
         decoder = EnergyDecoder(self.sense, layout, objective, rows, self.tolerance)
         sentence = guarantee.sentence if len(rows) else "There are no constraints. The lowest corner is optimal."
-        return Encoding(circuit, settings, decoder, sentence, parameters)
+        return Encoding(annealer.circuit(), annealer.settings(steps, self.noise, runs), decoder, sentence, parameters)
 
     def _layout(self) -> Layout:
         parts = [self.objective.linear, *(constraint.excess for constraint in self.constraints)]
@@ -96,14 +99,16 @@ class Energy(Options):
     def _weigh(self, penalties: Penalties) -> tuple[Array, float, float, Guarantee]:
         """The rows' weights in the circuit, the objective's final and working weights, and what they guarantee."""
         rows, linear = penalties.rows, not penalties.objective.terms
-        searching = P["stiff"] * typical_slope(penalties)
+        searching = _STIFFNESS * penalties.typical_slope / max(1, rows.B.nnz / rows.B.shape[1])
         if self.penalty is None:
             # Each row is about as stiff to its variables as any other.
             weights = np.diff(rows.B.indptr) / (rows.B**2 @ penalties.width**2)
             proofs = [_MARGIN * factor for factor in penalties.needed(weights).values()]
             # A bias can lend weight to a linear objective while the runs search. A quadratic one has no such help,
             # and under too heavy a penalty it would hardly be felt.
-            factor = max(searching, next(f for f in proofs if f < (np.inf if linear else P.get("cap", 16) * searching)))
+            factor = max(searching, next(f for f in proofs if f < (np.inf if linear else 16 * searching)))
+            if linear and penalties.layout.binary.all() and not rows.whole.all():
+                factor = searching / self.tolerance  # no proof covers real limits, but this keeps the excess small
         else:
             given = numbers(self.penalty, "penalty").ravel()
             if len(given) not in (1, len(self.constraints)):
@@ -118,8 +123,6 @@ class Energy(Options):
         B, limit, equal, _ = stack(self.constraints, layout)
         limits = (np.where(equal, limit, -np.inf), limit, layout.lower, layout.upper)
         program = Program(objective.linear, objective.matrix(), B, *limits, objective.constant, self.sense)
-        from hopfield_circuit.problems.lp.circuits import multiplier_circuit
-
         encoding = multiplier_circuit(program, effort)
         return replace(encoding, decoder=ConvexDecoder(self.sense, layout, encoding.decoder))
 

@@ -59,17 +59,26 @@ class Penalties:
         return self.layout.upper - self.layout.lower
 
     @cached_property
+    def nonzero_width(self) -> Array:
+        """Each variable's range, or 1 if it is fixed."""
+        return np.where(self.width > 0, self.width, 1.0)
+
+    @cached_property
     def centre(self) -> Array:
         """The point nearest to the middle of the box that meets the equalities."""
         middle, B = self.layout.lower + self.width / 2, self.rows.B[self.rows.equal]
         return middle + _least_squares(B, self.rows.upper[self.rows.equal] - B @ middle)
 
     @cached_property
+    def _central_slope(self) -> Array:
+        stated, centre = self.stated, self.centre
+        return stated.linear + stated.times(centre) + stated.diagonal * (0.5 - centre) * self.layout.binary
+
+    @cached_property
     def objective(self) -> Objective:
         """The objective less the part of its slope that the equalities hold constant, which would only need weight."""
         B, stated = self.rows.B[self.rows.equal], self.stated
-        slope = stated.linear + stated.times(self.centre) + stated.diagonal * (0.5 - self.centre) * self.layout.binary
-        shift = _least_squares(B.T, slope)
+        shift = _least_squares(B.T, self._central_slope)
         constant = stated.constant + shift @ self.rows.upper[self.rows.equal]
         return replace(stated, constant=constant, linear=stated.linear - B.T @ shift)
 
@@ -77,8 +86,27 @@ class Penalties:
     def slopes(self) -> tuple[Array, Array]:
         """Bounds on how the objective changes as one variable goes from its lower to its upper end."""
         middle = self.objective.linear + self.objective.times(self.layout.lower + self.width / 2)
-        spread = self.objective.reach(self.width) / 2
+        spread = self.stated.reach(self.width) / 2
         return (middle - spread) * self.width, (middle + spread) * self.width
+
+    @cached_property
+    def coupling_strength(self) -> Array:
+        """The root of the sum of squares of each variable's couplings in the objective; an estimate if they are many."""
+        stated = self.stated
+        if stated.off_diagonal is not None:
+            return np.sqrt(stated.off_diagonal**2 @ self.width**2)
+        probe = self.width * np.random.default_rng(0).choice([-1.0, 1.0], len(self.width))
+        return np.full(len(probe), np.std(stated.times(probe) - stated.diagonal * probe))
+
+    @cached_property
+    def typical_slope(self) -> float:
+        """How much the objective usually changes with one variable. If it hardly does, a unit in which it is small."""
+        slope = self._central_slope + (self.objective.linear - self.stated.linear)
+        share = np.clip((self.centre - self.layout.lower) / self.nonzero_width, 0, 1)
+        squares = slope**2 + self.coupling_strength**2 * np.mean(share * (1 - share))
+        squares += (self.stated.diagonal * self.width * ~self.layout.binary / 2) ** 2
+        size, stated = np.sqrt(np.mean(squares * self.width**2)), abs(self.stated.linear * self.width).max()
+        return float(size if size > 1e-12 * stated else stated or 1.0)
 
     @cached_property
     def rho(self) -> float:
@@ -110,7 +138,7 @@ class Penalties:
         conflict = over_rows(np.minimum, columns, weights[columns.indices], np.inf) - reward
         if (conflict <= 0).any():
             return np.inf
-        couplings = self.objective.off_diagonal
+        couplings = self.stated.off_diagonal
         for source in np.unique(rows.source[rows.one_hot]):
             family = rows.one_hot & (rows.source == source)
             own, others = rows.B[family], rows.B[~family]
@@ -124,7 +152,7 @@ class Penalties:
             if (_sum_of_maxima(blocks - blocks * own, group) >= np.diff(own.indptr)).any():
                 return np.inf
             if couplings is not None and couplings.nnz:
-                alone = self.objective.linear + self.objective.diagonal / 2
+                alone = self.objective.linear + self.stated.diagonal / 2
                 most = np.minimum(most, alone + _sum_of_maxima(couplings, group))
         paid = reward > 0
         return float(max((-least / conflict).max(), (most[paid] / reward[paid]).max(initial=0.0), 0.0))

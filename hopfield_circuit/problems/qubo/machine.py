@@ -22,6 +22,7 @@ from scipy import sparse
 
 from hopfield_circuit.circuit import Array, Circuit, Drive, Piecewise, Settings
 from hopfield_circuit.problems.encoding import Decoder, Encoding, check_options, count_steps
+from hopfield_circuit.problems.schedules import through
 
 
 class _Schedule(NamedTuple):
@@ -109,14 +110,14 @@ class Machine:
         def falling(values: tuple[float, ...], last: float) -> Piecewise:
             """Short straight pieces, since a geometric ramp could not end at 0 or change its sign."""
             levels = np.exp(np.interp(knots, _KNOTS, np.log(values)))
-            return _through([*(descent * knots), (2 * descent + 1) / 3], [*levels, last], "linear")
+            return through([*(descent * knots), (2 * descent + 1) / 3], [*levels, last])
 
         gains = [*(self.gain * np.array(schedule.gain)), _FINAL_GAIN]
         return Settings(
             stop=ticks,
             clock=1.0,
             method="sequential",
-            gain=_through([*(descent * np.array(_KNOTS)), descent], gains, "geometric"),
+            gain=through([*(descent * np.array(_KNOTS)), descent], gains, "geometric"),
             feedback=Drive(falling(schedule.feedback, -_LATCH), -self.feedback * load) if self.feedback else (),
             noise=Drive(falling(schedule.noise, 0.0), noise * (load if anneal == "overshoot" else 1)) if noise else 0.0,
             spread=0.1,
@@ -129,15 +130,11 @@ class Machine:
             stop=steps * _CONTINUOUS_STEP,
             dt=_CONTINUOUS_STEP,
             method="sequential",
-            gain=_through([0.0, quiet, 1.0], [self.gain * gain for gain in (1.5, 4.0, 1000.0)], "geometric"),
-            noise=_through([0.0, quiet, quiet], [0.8 * noise, 0.05 * noise, 0.0], "linear"),
+            gain=through([0.0, quiet, 1.0], [self.gain * gain for gain in (1.5, 4.0, 1000.0)], "geometric"),
+            noise=through([0.0, quiet, quiet], [0.8 * noise, 0.05 * noise, 0.0]),
             spread=0.1,
             precision="single",
         )
-
-
-def _through(when: list[float], values: list[float], shape: Literal["linear", "geometric"]) -> Piecewise:
-    return Piecewise(list(zip(map(float, when), map(float, values), strict=True)), shape, relative=True)
 
 
 def _normalised(h: Array, J: sparse.csr_array) -> tuple[sparse.csr_array, Array, Array]:
