@@ -32,6 +32,8 @@ from .simulation import Result as Result
 from .simulation import Status as Status
 from .simulation import Trace as Trace
 from .simulation import analyze as analyze
+from .simulation import critical_gain as critical_gain
+from .simulation import evaluate as evaluate
 from .simulation import operating_point as operating_point
 from .simulation import simulate as simulate
 

@@ -100,6 +100,7 @@ class Circuit:
             [*(count_runs(getattr(self, name)) for name in _PER_UNIT), *(part.runs for part in parts if part)]
         )
         self.instant: NDArray[np.bool_] = (self.C == 0).reshape(-1, n)[0]
+        self.memo: dict[Any, Any] = {}  # what simulations derive from the circuit and use again
         self._check()
         self.stages = stages(self.coupling, self.G, self.instant, self.name)
 
@@ -158,6 +159,9 @@ class Circuit:
             sources=[source.take(runs) for source in self.sources],
             **{name: of_runs(getattr(self, name), runs) for name in _PER_UNIT},
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"memo": {}}
 
     def __repr__(self) -> str:
         curves = " and ".join(CURVES[code] for code in np.unique(self.curves))

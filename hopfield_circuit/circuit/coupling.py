@@ -50,6 +50,10 @@ class Term(ABC):
     def apply(self, x: Array) -> Array:
         """The linear part times ``x`` of shape ``(n,)``, for the first run."""
 
+    @abstractmethod
+    def row_sums(self) -> Array:
+        """A bound on the sum of each row's magnitudes, ``(n,)`` or ``(runs, n)``."""
+
     def take(self, runs: Runs) -> Term:
         """The term as some of its runs see it."""
         return self
@@ -73,6 +77,9 @@ class Dense(Term):
 
     def apply(self, x: Array) -> Array:
         return self.matrix @ x
+
+    def row_sums(self) -> Array:
+        return np.abs(self.matrix).sum(axis=1)
 
 
 class Sparse(Term):
@@ -131,6 +138,12 @@ class Sparse(Term):
     def apply(self, x: Array) -> Array:
         return self.matrix() @ x
 
+    def row_sums(self) -> Array:
+        sums, used = np.zeros((*self.values.shape[:-1], self.shape[0])), np.diff(self.indptr) > 0
+        if used.any():
+            sums[..., used] = np.add.reduceat(np.abs(self.values), self.indptr[:-1][used], axis=-1)
+        return sums
+
     def take(self, runs: Runs) -> Sparse:
         if self.values.ndim == 1:
             return self
@@ -166,6 +179,10 @@ class Kronecker(Term):
             grid = (grid if isinstance(factor, int) else factor @ grid).T
         return np.concatenate([np.zeros(self.first), grid.ravel()])
 
+    def row_sums(self) -> Array:
+        sums = (np.ones(f) if isinstance(f, int) else abs(f).sum(axis=1) for f in self.factors)
+        return np.concatenate([np.zeros(self.first), reduce(np.kron, sums)])
+
 
 class Penalty(Term):
     """``-B' diag(weight) B``: the coupling that pulls the sums ``B V`` to targets set by the bias.
@@ -187,6 +204,9 @@ class Penalty(Term):
     def apply(self, x: Array) -> Array:
         return -(self.B.T @ (self.weight * (self.B @ x)))
 
+    def row_sums(self) -> Array:
+        return abs(self.B).T @ (np.abs(self.weight) * abs(self.B).sum(axis=1))
+
 
 class Products(Term):
     """Multipliers: each drives the current ``weight * V[left] * V[right]`` into the node `into`."""
@@ -205,6 +225,9 @@ class Products(Term):
 
     def apply(self, x: Array) -> Array:
         return np.zeros_like(x)
+
+    def row_sums(self) -> Array:
+        return np.where(np.isin(np.arange(self.shape[0]), self.into), np.inf, 0.0)
 
     def take(self, runs: Runs) -> Products:
         return Products(self.into, self.left, self.right, of_runs(self.weight, runs))
@@ -235,6 +258,12 @@ class Coupling(Term):
         total = np.zeros(len(x))
         for term in self.terms:
             total[: term.shape[0]] += term.apply(x[: term.shape[0]])
+        return total
+
+    def row_sums(self) -> Array:
+        total = np.zeros(self.shape[:1] if self.runs == 1 else (self.runs, self.shape[0]))
+        for term in self.terms:
+            total[..., : term.shape[0]] += term.row_sums().reshape(-1, term.shape[0]).squeeze()
         return total
 
     def take(self, runs: Runs) -> Coupling:

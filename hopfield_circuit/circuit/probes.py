@@ -56,7 +56,9 @@ class Probes:
         total[:] = self.constant[..., None, rows]
 
         def add(targets: IntArray, terms: Array) -> None:
-            gather = sparse.csr_array((np.ones(len(targets)), (targets, range(len(targets)))), (len(rows), len(targets)))
+            gather = sparse.csr_array(
+                (np.ones(len(targets)), (targets, range(len(targets)))), (len(rows), len(targets))
+            )
             flat = np.broadcast_to(terms, (*u.shape[:2], len(targets))).reshape(u.shape[0] * u.shape[1], -1)
             total[:] += (gather @ flat.T).T.reshape(total.shape)
 

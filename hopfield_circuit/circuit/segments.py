@@ -112,6 +112,10 @@ class Segments(NamedTuple):
         c = np.moveaxis(self.coefficients[piece, :, run], -1, 0)
         return (c[0] + x * (c[1] + x * (c[2] + x * c[3]))) * np.exp(c[4] * x) + c[5] * np.sin(c[6] * x + c[7])
 
+    def peak(self) -> Array:
+        """Per run, about the largest magnitude: that at the beginning of a piece."""
+        return (np.abs(self.coefficients[:, 0]) + np.abs(self.coefficients[:, 5])).max(axis=0)
+
     def still_from(self, stop: Any) -> Array:
         """Per run, the time after which the value no longer changes before `stop`."""
         ends = np.minimum(np.vstack([self.begin[1:], np.full(self.begin.shape[1], np.inf)]), stop)

@@ -21,7 +21,7 @@ from hopfield_circuit.errors import InputError
 Value = float | Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Signal(ABC):
     """A function of time over a run."""
 
@@ -227,7 +227,7 @@ class Sine(Signal):
         return wave.delayed(self.delay, self.offset + self.amplitude * np.sin(phase))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sampled(Signal):
     """A Python function of the time in seconds. It is tabulated before the run, to 1e-8 of its values."""
 

@@ -1,0 +1,142 @@
+"""The loop that all methods share: plan a step, take it, record, watch, and move each lane's clock on."""
+
+from typing import Any
+
+import numpy as np
+
+from hopfield_circuit.engine.codes import OUT_OF_STEPS, RUNNING
+from hopfield_circuit.engine.jit import Leaf, inline
+from hopfield_circuit.engine.memory import flat
+from hopfield_circuit.engine.model import units
+from hopfield_circuit.engine.noise import GOLDEN, gaussian, scramble
+from hopfield_circuit.engine.processor import FLUSH_DENORMALS, exchange_float_mode
+from hopfield_circuit.engine.recording import AT_START, IN_STEP
+from hopfield_circuit.engine.signals import SAME_TIME
+from hopfield_circuit.engine.simd import WIDTH, any_of, minimum, rint, where, words
+from hopfield_circuit.engine.structs import call
+from hopfield_circuit.engine.tile import OBSERVED, STALE
+from hopfield_circuit.engine.watch import NOISY_STEPS_WATCHED, magnify, rest, review
+
+_BEGUN, _STALE, _SYNCED, MEMO_SIZE = range(4)
+
+
+@inline
+def _periods(t: Any, period: Any) -> Any:
+    """How many whole periods have passed at `t`."""
+    count = rint(t / period)
+    return where(count * period > t * (1 + SAME_TIME), count - 1.0, count)
+
+
+@inline
+def _draw(tile: Any, block: int, number: Any) -> None:
+    model = tile.model
+    first, second = tile.streams[block], tile.streams[model.blocks + block]
+    key = scramble(words(number) * GOLDEN + first, second)
+    model.keys[block] = key
+    model.keys[model.blocks + block] = scramble(key ^ second, first)
+
+
+@inline
+def _begin(tile: Any) -> None:
+    model = tile.model
+    for block in range(model.blocks):
+        tile.status[block] = RUNNING
+        tile.accepted[block] = 1.0
+        tile.draws[block] = -1.0
+        tile.watch.distance[block] = np.inf
+        model.signals.horizon[block] = tile.stop[block]
+        if any_of(tile.spread[block] != 0.0):
+            _draw(tile, block, tile.draws[block])
+            for j in range(block, model.vectors, model.blocks):
+                noise = gaussian(units(model, j), model.keys[block], model.keys[model.blocks + block])
+                tile.y[j] += where(model.elastance[j] > 0.0, tile.spread[block] * noise, 0.0)
+    if tile.recorder.samples:
+        call(tile.recorder.record, tile, AT_START)
+
+
+@inline
+def _pass_breaks(tile: Any, block: int) -> None:
+    for lane in range(block * WIDTH, (block + 1) * WIDTH):
+        column, passed = lane if tile.columns > 1 else 0, int(flat(tile.passed)[lane])
+        while tile.breaks[passed * tile.columns + column] <= flat(tile.t)[lane] * (1 + SAME_TIME):
+            passed += 1
+        flat(tile.passed)[lane] = passed
+        flat(tile.next_break)[lane] = tile.breaks[passed * tile.columns + column]
+
+
+@inline
+def _plan(tile: Any, block: int) -> int:
+    """Choose each lane's step so that it lands on the next break, tick or draw. Returns `STALE` and `OBSERVED` bits."""
+    model, t, stop, dt = tile.model, tile.t[block], tile.stop[block], tile.dt[block]
+    running, flags = tile.status[block] == RUNNING, 0
+    if any_of(tile.next_break[block] <= t * (1 + SAME_TIME)):
+        _pass_breaks(tile, block)
+        flags = STALE
+    limit = minimum(tile.next_break[block], stop)
+    model.signals.horizon[block] = limit * (1 - SAME_TIME / 4)
+    if model.noisy:
+        draws = _periods(t, tile.hold[block])
+        if any_of(draws != tile.draws[block]):
+            tile.draws[block] = draws
+            _draw(tile, block, draws)
+            flags |= STALE if tile.adaptive else 0
+        limit = minimum(limit, (draws + 1.0) * tile.hold[block])
+    if tile.adaptive:
+        arrival = t + minimum(tile.wanted[block], dt)
+        arrival = where(arrival + 0.01 * (arrival - t) >= limit, limit, arrival)
+        h = arrival - t
+    else:
+        arrival = minimum((_periods(t, dt) + 1.0) * dt, limit)
+        h = where(abs(arrival - t - dt) < SAME_TIME * arrival, dt, arrival - t)
+    arrival = where(arrival * (1 + SAME_TIME) >= stop, stop, arrival)
+    # A finished lane repeats a harmless step, which `review` then undoes.
+    tile.h[block] = where(running, h, tile.h[block])
+    tile.arrival[block] = arrival
+    if not tile.adaptive:
+        tile.accepted[block] = running
+    quiet = model.noisy and not tile.adaptive  # a noisy run neither settles nor stops early: watch only its end
+    if not quiet or any_of(~running | (arrival + NOISY_STEPS_WATCHED * dt >= stop)):
+        flags |= OBSERVED
+    if tile.recorder.samples and any_of(tile.recorder.due[block] <= arrival * (1 + SAME_TIME)):
+        flags |= OBSERVED
+    return flags
+
+
+@Leaf
+def advance(tile: Any, budget: int) -> int:
+    """Take up to `budget` steps, and return whether any lane has further to go."""
+    mode = exchange_float_mode(FLUSH_DENORMALS)
+    model, memo = tile.model, tile.memo
+    if not memo[_BEGUN]:
+        _begin(tile)
+        memo[_BEGUN], memo[_STALE] = 1, STALE
+    running = True
+    for _ in range(budget):
+        flags, memo[_STALE] = memo[_STALE], 0
+        for block in range(model.blocks):
+            flags |= _plan(tile, block)
+        if flags & OBSERVED and not memo[_SYNCED]:
+            for j in range(model.vectors):
+                tile.before[j] = tile.y[j]
+        call(tile.stepper.step, tile.stepper, flags)
+        memo[_SYNCED] = flags & OBSERVED
+        if flags & OBSERVED and tile.recorder.samples:
+            call(tile.recorder.record, tile, IN_STEP)
+        running = False
+        for block in range(model.blocks):
+            tile.steps[block] += where(tile.status[block] == RUNNING, 1.0, 0.0)
+            if flags & OBSERVED:
+                review(tile, block)
+            tile.t[block] = where(tile.accepted[block] > 0.0, tile.arrival[block], tile.t[block])
+            if flags & OBSERVED:
+                if tile.unbiased and magnify(tile, block):
+                    memo[_STALE] = STALE
+                rest(tile, block)
+            status = tile.status[block]
+            status = where((status == RUNNING) & (tile.steps[block] >= tile.max_steps), OUT_OF_STEPS, status)
+            tile.status[block] = status
+            running |= any_of(status == RUNNING)
+        if not running:
+            break
+    exchange_float_mode(mode)
+    return int(running)

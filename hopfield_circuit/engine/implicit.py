@@ -1,0 +1,56 @@
+"""Backward Euler with a step that doubles whenever Newton's method converges.
+
+It does not control the error along the way: it is for reaching a steady state, however distant in time.
+A tile has one block of lanes and double precision.
+"""
+
+from typing import Annotated, Any
+
+from hopfield_circuit.engine.codes import RUNNING
+from hopfield_circuit.engine.jit import Leaf
+from hopfield_circuit.engine.linear import Solver, linearize, solved
+from hopfield_circuit.engine.model import derivative, lane_max
+from hopfield_circuit.engine.signals import SAME_TIME
+from hopfield_circuit.engine.simd import any_of, doubles, maximum, where
+from hopfield_circuit.engine.structs import Slot, call
+from hopfield_circuit.engine.tile import TILE, Stepper, evaluate_state
+
+_ITERATIONS = 8
+
+
+class Implicit(Stepper):
+    tile: Annotated[Any, TILE]
+    solver: Annotated[Any, Slot("struct", None, Solver)]
+
+
+@Leaf
+def step(method: Any, _: int) -> int:
+    tile, model, solver, h = method.tile, method.tile.model, method.solver, method.tile.h[0]
+    running = working = tile.status[0] == RUNNING
+    evaluate_state(tile, 1.0)
+    for _iteration in range(_ITERATIONS):
+        linearize(solver, 1.0)
+        for j in range(model.vectors):
+            solver.x[j] = tile.before[j] - tile.y[j] + h * derivative(model, j)
+        call(solver.solve, solver, 0)
+        change = scale = doubles(0.0)
+        for j in range(model.vectors):
+            tile.y[j] += where(working, solved(solver, j), 0.0)
+            change, scale = maximum(abs(solved(solver, j)), change), maximum(abs(tile.y[j]), scale)
+        working &= ~(lane_max(model, change) <= tile.rtol * lane_max(model, scale))
+        evaluate_state(tile, 1.0)
+        if not any_of(working):
+            break
+    shortest = maximum(tile.t[0] * (4 * SAME_TIME), tile.shortest_step)
+    tile.accepted[0] = running & (~working | (h <= 1.5 * shortest))
+    tile.wanted[0] = maximum(where(working, 0.25 * h, maximum(2.0 * h, tile.wanted[0])), shortest)
+    return 0
+
+
+@Leaf
+def between(method: Any, _: int) -> int:
+    """Along a straight line."""
+    tile = method.tile
+    for j in range(tile.model.vectors):
+        tile.meter.u[j] = tile.before[j] + (tile.y[j] - tile.before[j]) * tile.fraction[0]
+    return 0

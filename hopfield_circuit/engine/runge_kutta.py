@@ -1,0 +1,70 @@
+"""Explicit Runge-Kutta methods, with fixed or adaptive steps. A new one needs only a tableau."""
+
+from typing import Any
+
+from hopfield_circuit.engine.codes import RUNNING, STIFF
+from hopfield_circuit.engine.jit import Leaf, inline
+from hopfield_circuit.engine.model import derivative, lane_sum
+from hopfield_circuit.engine.simd import any_of, doubles, where
+from hopfield_circuit.engine.stages import Stages, combine, judge, row
+from hopfield_circuit.engine.structs import Float, Int, Lanes
+from hopfield_circuit.engine.tile import STALE, evaluate_at, evaluate_state
+
+_STIFF_STEPS = 15
+
+
+class RungeKutta(Stages):
+    reuses_last: Int  # whether the last stage is taken at the new state
+    patience: Float  # a run that stability holds to more steps than this is handed to an implicit method
+    held_back: Lanes  # recent steps that stability limited, less those that it did not
+
+
+@inline
+def _detect_stiffness(method: Any) -> None:
+    """The last two stages are taken at one time, so their differences estimate the fastest rate of decay."""
+    tile, model, last = method.tile, method.tile.model, method.count - 1
+    for block in range(model.blocks):
+        slow = (tile.steps[block] > 0.1 * method.patience) & (tile.accepted[block] > 0.0)
+        slow &= tile.stop[block] - tile.t[block] > method.patience * tile.h[block]
+        if any_of(slow):
+            rise = run = doubles(0.0)
+            for j in range(block, model.vectors, model.blocks):
+                rise += abs(method.k[last * method.stride + j] - method.k[(last - 1) * method.stride + j])
+                run += abs(
+                    combine(method, row(method, last), last, j) - combine(method, row(method, last - 1), last, j)
+                )
+            limited = lane_sum(model, rise) >= 2.0 * lane_sum(model, run)
+            count = method.held_back[block]
+            method.held_back[block] = count = where(slow, where(limited, count + 1.0, 0.8 * count), count)
+            tile.status[block] = where(
+                (count >= _STIFF_STEPS) & (tile.status[block] == RUNNING), STIFF, tile.status[block]
+            )
+
+
+@Leaf
+def step(method: Any, flags: int) -> int:
+    tile, model, k = method.tile, method.tile.model, method.k
+    final = method.count - method.reuses_last
+    fresh = flags & STALE or not method.reuses_last
+    if fresh:
+        evaluate_state(tile, 0.0)
+    for s in range(1, final + 1):
+        weights, newest = row(method, s), (s - 1) * method.stride
+        for block in range(model.blocks):
+            h, moved = tile.h[block], tile.accepted[block] > 0.0
+            for j in range(block, model.vectors, model.blocks):
+                slope = derivative(model, j) if s > 1 or fresh else where(moved, k[final * method.stride + j], k[j])
+                k[newest + j] = slope
+                y = tile.y[j] + h * (combine(method, weights, s - 1, j) + slope * weights[s - 1])
+                model.u[j] = y
+                if s == final:
+                    tile.y[j] = y
+        if s < method.count:
+            evaluate_at(tile, method.c[s])
+    if method.reuses_last:
+        for j in range(model.vectors):
+            k[final * method.stride + j] = derivative(model, j)
+    if tile.adaptive:
+        judge(method)
+        _detect_stiffness(method)
+    return 0

@@ -1,0 +1,76 @@
+"""The exact step node by node, each on the freshest outputs, with the lanes still side by side."""
+
+from typing import Annotated, Any
+
+from hopfield_circuit.engine import curves
+from hopfield_circuit.engine.exponential import Exponential, prepare, relaxed
+from hopfield_circuit.engine.jit import Leaf
+from hopfield_circuit.engine.memory import flat, load, store
+from hopfield_circuit.engine.model import applied, multiply, total_gain, within
+from hopfield_circuit.engine.products import Product, row_sum
+from hopfield_circuit.engine.signals import read_signals
+from hopfield_circuit.engine.simd import like, where
+from hopfield_circuit.engine.structs import Indices, Int, RealVectors, Slot, count, width
+from hopfield_circuit.engine.tile import OBSERVED, STALE, evaluate_state
+
+
+class Sweep(Exponential):
+    rows: Annotated[Any, Slot("wide", None, Product)]  # all of T, one row for each node
+    kinds: Indices  # twice each node's curve, plus 1 if it is annealed
+    memoryless: Int  # whether the outputs are all the state there is, so that y is needed only when observed
+    sums: RealVectors  # scratch, (blocks,)
+    next_levels: RealVectors
+
+
+@Leaf
+def sweep(method: Any, flags: int) -> int:
+    """The model's own products hold the drives, which are applied first; `method.rows` holds the coupling."""
+    tile, model, rows = method.tile, method.tile.model, method.rows
+    lanes, blocks, driven = model.lanes, model.blocks, count(model.products) > 0
+    prepare(method)
+    if flags & STALE:
+        evaluate_state(tile, 0.0)
+    for block in range(blocks):
+        model.signals.t[block] = tile.t[block]
+    read_signals(model.signals, blocks, model.levels)
+    if driven:
+        for j in range(model.vectors if model.clear else 0):
+            model.coupled[j] = 0.0
+        multiply(model, 0, count(model.products))
+    # Outputs are renewed at the gain of the step's end, when the next step will read them.
+    for block in range(blocks):
+        model.signals.t[block] = tile.arrival[block]
+    read_signals(model.signals, blocks, method.next_levels)
+    for block in range(blocks):
+        model.levels[block] = method.next_levels[block]
+    keep = flags & OBSERVED or not method.memoryless
+
+    for turn in range(model.n):
+        node = method.order[turn] if method.shuffles else turn
+        start = 0
+        while start < lanes:
+            total = row_sum(rows, node, flat(model.v), start)
+            place = node * lanes + start
+            if driven:
+                store(flat(model.coupled), place, total + load(total, flat(model.coupled), place), width(rows))
+            else:
+                store(flat(method.sums), place & 15 if lanes == 1 else start, total, width(rows))
+            start += width(rows)
+        kind, first = method.kinds[node], (node * lanes) >> 4
+        for block in range(blocks):
+            j = first + block
+            inflow = (model.coupled[j] if driven else method.sums[block]) + applied(model, j)
+            u = inflow * method.charge[j]
+            if not method.memoryless:
+                y = relaxed(method, j, tile.y[j], inflow)
+                u = like(u, y)
+            else:
+                y = like(tile.y[j], u)
+            v = curves.output(kind >> 1, total_gain(model, j, kind & 1) * (u - model.offset[j]), model, j)
+            if lanes == 1:
+                alone = within(j, node, node + 1)
+                y, v = where(alone, y, tile.y[j]), where(alone, v, model.v[j])
+            model.v[j] = v
+            if keep:
+                tile.y[j] = y
+    return 0

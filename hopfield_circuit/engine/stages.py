@@ -1,0 +1,97 @@
+"""What methods with a tableau share: sums of stages, step-size control and dense output."""
+
+from typing import Annotated, Any
+
+from hopfield_circuit.engine.codes import RUNNING
+from hopfield_circuit.engine.elementary import LN2, exp, rough_log2
+from hopfield_circuit.engine.jit import Leaf, inline
+from hopfield_circuit.engine.memory import shifted
+from hopfield_circuit.engine.model import lane_max, lane_sum
+from hopfield_circuit.engine.signals import SAME_TIME
+from hopfield_circuit.engine.simd import doubles, is_single, like, maximum, minimum, where
+from hopfield_circuit.engine.structs import Doubles, Int, Reals, RealVectors, zeros
+from hopfield_circuit.engine.tile import TILE, Stepper
+
+
+class Stages(Stepper):
+    """A tableau, and the stages of the last step."""
+
+    tile: Annotated[Any, TILE]
+    order: Int
+    count: Int
+    stride: Int  # vectors from one stage to the next
+    k: RealVectors
+    c: Doubles
+    a: Reals  # (count + 1, count)
+    error: Reals
+    degree: Int
+    dense: Doubles  # (count, degree)
+    weights: RealVectors  # scratch, (count,)
+
+
+@inline
+def combine(stages: Any, weights: Any, count: int, j: int) -> Any:
+    """The first `count` stages of vector `j`, weighted and summed."""
+    total = zeros(stages)
+    for s in range(count):
+        total += stages.k[s * stages.stride + j] * weights[s]
+    return total
+
+
+@inline
+def row(stages: Any, s: int) -> Any:
+    """The weights that lead to stage `s`."""
+    return shifted(stages.a, s * stages.count)
+
+
+@inline
+def error_floor(tile: Any, block: int) -> Any:
+    """The voltage below which errors count as absolute. It shrinks with the state, so a tiny one is still followed."""
+    scale = doubles(1e-280)
+    for j in range(block, tile.model.vectors, tile.model.blocks):
+        scale = maximum(scale, abs(tile.y[j]))
+    return minimum(lane_max(tile.model, scale) * tile.floor, maximum(doubles(tile.atol / tile.rtol), 1e-280))
+
+
+@inline
+def judge(stages: Any) -> None:
+    """Accept or reject each lane's step from the tableau's error estimate, and choose its next."""
+    tile, model = stages.tile, stages.tile.model
+    for block in range(model.blocks):
+        h, floor = tile.h[block], like(zeros(stages), error_floor(tile, block))
+        squares = worst = zeros(stages)
+        per_tolerance = like(squares, h / tile.rtol)
+        for j in range(block, model.vectors, model.blocks):
+            size = like(squares, maximum(abs(tile.y[j]), abs(tile.before[j])))
+            size = maximum(size + minimum(floor, tile.linear_range[j]), 1e-37 if is_single(size) else 1e-300)
+            error = combine(stages, stages.error, stages.count, j) * per_tolerance / size
+            squares, worst = squares + error * error, maximum(worst, error * error)
+        # The mean square, unless a few nodes of a large circuit hold all of the error.
+        square = doubles(maximum(lane_sum(model, squares) / model.n, lane_max(model, worst) * 0.01))
+        shortest = maximum(tile.t[block] * (4 * SAME_TIME), tile.shortest_step)
+        accepted = (tile.status[block] == RUNNING) & ((square <= 1.0) | (h <= 1.5 * shortest))
+        level = where(square < 1e30, doubles(rough_log2(maximum(square, 1e-12))) * (LN2 / 2), 35.0)
+        # Proportional-integral control, which steadies the step at the edge of stability.
+        memory = where(accepted, 0.2 * tile.last_error[block], 0.0)
+        factor = maximum(0.9 * exp((memory - 0.85 * level) / stages.order), 0.2)
+        factor = where(tile.accepted[block] > 0.0, factor, minimum(factor, 1.0))
+        cut_short = accepted & (factor > 1.0) & (h < tile.wanted[block])
+        tile.wanted[block] = maximum(where(cut_short, maximum(h * factor, tile.wanted[block]), h * factor), shortest)
+        tile.last_error[block] = where(accepted, maximum(level, -9.0), tile.last_error[block])
+        tile.accepted[block] = accepted
+
+
+@Leaf
+def between(stages: Any, _: int) -> int:
+    """Dense output."""
+    tile, model = stages.tile, stages.tile.model
+    for block in range(model.blocks):
+        x = tile.fraction[block]
+        for s in range(stages.count):
+            weight = doubles(0.0)
+            for power in range(stages.degree - 1, -1, -1):
+                weight = (weight + stages.dense[s * stages.degree + power]) * x
+            stages.weights[s] = weight
+        for j in range(block, model.vectors, model.blocks):
+            tile.meter.u[j] = tile.before[j] + tile.h[block] * combine(stages, stages.weights, stages.count, j)
+    return 0

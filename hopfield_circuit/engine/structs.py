@@ -1,0 +1,198 @@
+"""Records of numbers and arrays that Python fills and kernels read.
+
+A kernel gets one address, so a call costs a microsecond however many arrays it needs, and nothing is
+reference-counted inside. Kernels change the arrays' contents, never the record. They check no bounds.
+"""
+
+import operator
+from functools import cache
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.imputils import lower_getattr_generic
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+from numpy.typing import DTypeLike
+
+from hopfield_circuit.engine.memory import Vectors, invariant, make_vectors
+from hopfield_circuit.engine.simd import WIDTH, Vector
+
+_I64 = ir.IntType(64)
+
+
+class Slot(NamedTuple):
+    """How a struct's member is stored. A `dtype` of ``None`` means the struct's own precision."""
+
+    form: str
+    dtype: Any = None
+    target: Any = None
+
+
+class Broadcast(NamedTuple):
+    """The value of a field: vector ``j`` of a tile reads vector ``(j >> shift) & mask`` of `data`."""
+
+    data: Any
+    shift: int = 0
+    mask: int = -1
+
+
+Int = Annotated[int, Slot("number", np.int64)]
+Float = Annotated[float, Slot("number", np.float64)]
+Function = Annotated[int, Slot("number", np.int64)]  # a leaf's address
+Ints = Annotated[Any, Slot("scalars", np.int64)]
+Indices = Annotated[Any, Slot("scalars", np.int32)]
+Doubles = Annotated[Any, Slot("scalars", np.float64)]
+Reals = Annotated[Any, Slot("scalars")]
+RealVectors = Annotated[Any, Slot("vectors")]
+DoubleVectors = Annotated[Any, Slot("vectors", np.float64)]
+WordVectors = Annotated[Any, Slot("vectors", np.uint32)]
+Field = Annotated[Any, Slot("field")]
+# One value for each lane, in double precision; a lone lane fills a whole vector with copies.
+Lanes = Annotated[Any, Slot("vectors", np.float64, "lanes")]
+
+
+class Struct:
+    """Subclasses annotate their members with the types above. `real` is the precision, `width` that of `zeros`."""
+
+    slots: ClassVar[dict[str, tuple[int, Slot]]] = {}
+    size: ClassVar[int] = 0
+    kind: tuple[Any, ...]
+    real: Any
+    address: int
+
+    def __init_subclass__(cls) -> None:
+        cls.slots = dict(cls.slots)
+        for name, annotation in cls.__annotations__.items():
+            slot = annotation.__metadata__[0]
+            cls.slots[name] = cls.size, slot
+            cls.size += 3 if slot.form == "field" else 1
+
+    def __init__(self, real: DTypeLike, width: int = WIDTH, **members: Any) -> None:
+        words, real = np.zeros(self.size, np.int64), np.dtype(real)
+        vars(self).update(_words=words, address=words.ctypes.data, real=real, kind=(type(self), real.name, width))
+        self.update(**members)
+
+    def update(self, **members: Any) -> None:
+        """Set several members."""
+        for name, value in members.items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        place, slot = self.slots[name]
+        words = vars(self)["_words"]
+        vars(self)[name] = value  # keeps the memory alive
+        if slot.form == "number":
+            words.view(slot.dtype)[place] = value
+        elif slot.form in ("struct", "wide"):
+            words[place] = value.address
+        elif slot.form == "structs":
+            vars(self)[f"_{name}"] = table = np.array([len(value), *(struct.address for struct in value)])
+            words[place] = table.ctypes.data
+        else:
+            if slot.form == "field":
+                value, words[place + 1], words[place + 2] = value
+            if value.dtype != (slot.dtype or self.real) or not value.flags.c_contiguous:
+                raise TypeError(f"{type(self).__name__}.{name} needs a contiguous array of {slot.dtype or self.real}")
+            words[place] = value.ctypes.data
+
+    def numba_type(self) -> Any:
+        """The type that kernels see."""
+        return _StructType(*self.kind)
+
+    @classmethod
+    @cache
+    def lane_members(cls) -> list[str]:
+        """The members that hold one value for each lane."""
+        return [name for name, (_, slot) in cls.slots.items() if slot.target == "lanes"]
+
+
+class _StructType(types.Type):
+    def __init__(self, cls: type[Struct], real: str, width: int = WIDTH) -> None:
+        self.cls, self.real, self.width = cls, real, width
+        super().__init__(f"{cls.__name__}_{real}x{width}")
+
+    def member(self, name: str) -> Any:
+        slot = self.cls.slots[name][1]
+        dtype = np.dtype(slot.dtype or self.real)
+        if slot.form in ("struct", "wide", "structs"):  # a wide member has the width of its owner
+            target = _StructType(slot.target, dtype.name, self.width if slot.form == "wide" else WIDTH)
+            return _StructsType(target) if slot.form == "structs" else target
+        scalar = numba.from_dtype(dtype)
+        return {"number": scalar, "scalars": types.CPointer(scalar)}.get(slot.form) or Vectors(scalar)
+
+
+class _StructsType(types.Type):
+    def __init__(self, target: _StructType) -> None:
+        self.target = target
+        super().__init__(f"list({target})")
+
+
+@register_model(_StructType)
+@register_model(_StructsType)
+class _AddressModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, struct: Any) -> None:
+        super().__init__(manager, struct, _I64.as_pointer())
+
+
+@infer_getattr
+class _Members(AttributeTemplate):
+    key = _StructType
+
+    def generic_resolve(self, struct: _StructType, name: str) -> Any:
+        return struct.member(name) if name in struct.cls.slots else None
+
+
+@lower_getattr_generic(_StructType)
+def _member(context: Any, builder: Any, struct: _StructType, words: Any, name: str) -> Any:
+    def read(offset: int, member: Any) -> Any:
+        return invariant(builder, builder.gep(words, [_I64(place + offset)]), context.get_value_type(member))
+
+    (place, slot), member = struct.cls.slots[name], struct.member(name)
+    if not isinstance(member, Vectors):
+        return read(0, member)
+    spread = (read(1, types.int64), read(2, types.int64)) if slot.form == "field" else (_I64(0), _I64(-1))
+    return make_vectors(builder, read(0, types.CPointer(member.dtype)), *spread)
+
+
+@infer_global(operator.getitem)
+class _Item(AbstractTemplate):
+    def generic(self, arguments: Any, _: Any) -> Any:
+        return arguments[0].target(arguments[0], types.int64) if isinstance(arguments[0], _StructsType) else None
+
+
+@lower_builtin(operator.getitem, _StructsType, types.Integer)
+def _item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return invariant(builder, builder.gep(values[0], [builder.add(values[1], _I64(1))]), _I64.as_pointer())
+
+
+@intrinsic
+def count(_: Any, structs: Any) -> Any:
+    """The length of a list of structs."""
+    return types.int64(structs), lambda _, builder, __, values: invariant(builder, values[0], _I64)
+
+
+@intrinsic
+def zeros(_: Any, struct: Any) -> Any:
+    """A vector of zeros with the struct's precision and width."""
+    vector = Vector(numba.from_dtype(np.dtype(struct.real)), struct.width)
+    return vector(struct), lambda *_: vector.llvm(None)
+
+
+@intrinsic
+def call(_: Any, leaf: Any, struct: Any, argument: Any) -> Any:
+    """Call the leaf at an address."""
+    pointer = ir.FunctionType(_I64, [_I64.as_pointer(), _I64]).as_pointer()
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.call(builder.inttoptr(values[0], pointer), values[1:])
+
+    return types.int64(types.int64, struct, types.int64), emit
+
+
+@intrinsic
+def width(_: Any, struct: Any) -> Any:
+    """The struct's width, as a constant."""
+    return types.int64(struct), lambda *_: _I64(struct.width)

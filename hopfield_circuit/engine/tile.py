@@ -1,0 +1,141 @@
+"""A tile: runs that are stepped together, one in each SIMD lane, each with its own time, step and fate."""
+
+from typing import Annotated, Any
+
+from hopfield_circuit.engine.jit import inline
+from hopfield_circuit.engine.model import Model
+from hopfield_circuit.engine.structs import (
+    Doubles,
+    DoubleVectors,
+    Field,
+    Float,
+    Function,
+    Int,
+    Ints,
+    Lanes,
+    Slot,
+    Struct,
+    WordVectors,
+    call,
+)
+
+# What a stepper is told, as bits.
+STALE = 1  # the state or the inputs have changed since the last step: reuse nothing from it
+OBSERVED = 2  # the state after this step will be looked at
+
+
+class Stepper(Struct):
+    """The part that the structs of all methods begin with."""
+
+    step: Function  # moves y on by h; an adaptive one also sets `accepted` and `wanted`
+    between: Function  # puts the state at `fraction` of the last step into the meter
+
+
+class Recorder(Struct):
+    """Where trajectories go. Outputs are ``(runs, samples, ...)``, from the tile's first run on."""
+
+    record: Function
+    weigh: Function  # 0 if the energy is not wanted
+    samples: Int
+    columns: Int  # of `times`: 1 if all lanes share it, else the number of lanes
+    times: Doubles  # (samples + 1, columns), ending in infinity
+    kept: Int
+    units: Ints
+    u: Doubles
+    v: Doubles
+    energy: Doubles
+    taken: Lanes  # samples so far
+    due: Lanes  # the next one's time
+
+
+class Watch(Struct):
+    """What is remembered of each run's motion, to tell rest from oscillation."""
+
+    settle: Float
+    time_constant: Field
+    still: Lanes  # from when no signal changes
+    free: Lanes  # from when no signal could force a swing
+    reach: Lanes  # the circuit contracts wherever reach times the steepest slope is below 1
+    scale: Lanes  # the largest voltage now
+    peak: Lanes  # and so far
+    speed: Lanes  # of the fastest node in the last step
+    middle: Lanes  # of the last step
+    distance: Lanes  # from rest, estimated
+    settled: Lanes  # when the run last came to rest
+    swing: Lanes  # signed travel since the last turn, along a fixed direction
+    last_swing: Lanes
+    usual_swing: Lanes
+    turns: Lanes
+    turned: Lanes  # when
+    longest_gap: Lanes  # between turns
+    flips: Lanes  # turns in consecutive steps
+    most_flips: Lanes
+    magnified: Lanes  # how often a vanishing state has been scaled up
+
+
+class Tile(Struct):
+    """The state of a tile's runs, and the rules by which they advance."""
+
+    model: Annotated[Any, Slot("struct", None, Model)]
+    meter: Annotated[Any, Slot("struct", "float64", Model)]  # results are worked out in double precision
+    stepper: Annotated[Any, Slot("struct", None, Stepper)]
+    recorder: Annotated[Any, Slot("struct", "float64", Recorder)]
+    watch: Annotated[Any, Slot("struct", "float64", Watch)]
+    differentiate: Function
+    differentiate_meter: Function
+    weigh: Function  # 0 if the energy is undefined
+    drives: Int  # the argument of `weigh`
+    runs: Int  # lanes in use; the others repeat the last run
+    adaptive: Int
+    clocked: Int
+    unbiased: Int  # whether u = 0 is an equilibrium at all times
+    holds: Int  # whether an output depends on its last value
+    rtol: Float
+    atol: Float
+    floor: Float  # share of the largest voltage below which errors count as absolute
+    linear_range: Field  # of each amplifier's input, which also bounds that level
+    shortest_step: Float
+    max_steps: Float
+    ceiling: Float  # a run has diverged above this voltage
+    columns: Int  # of `breaks`
+    breaks: Doubles  # times to land on, (breaks + 1, columns), ending in infinity
+    streams: WordVectors  # (2, blocks)
+    memo: Ints  # what the driver keeps between calls
+    y: DoubleVectors
+    before: DoubleVectors  # y at the start of the step, if the step is observed
+    stop: Lanes
+    dt: Lanes  # the fixed step, or the longest adaptive one
+    hold: Lanes  # of a draw of noise
+    spread: Lanes
+    t: Lanes
+    h: Lanes
+    arrival: Lanes  # t + h, without its rounding error
+    wanted: Lanes  # the step that error control asks for
+    accepted: Lanes  # 1 or 0
+    fraction: Lanes
+    last_error: Lanes  # its logarithm
+    passed: Lanes  # breaks
+    next_break: Lanes
+    draws: Lanes
+    steps: Lanes
+    status: Lanes
+
+
+TILE = Slot("struct", None, Tile)
+
+
+@inline
+def evaluate_at(tile: Any, fraction: float) -> None:
+    """Evaluate the model, at the states in its `u`, this far through the step."""
+    model = tile.model
+    for block in range(model.blocks):
+        model.signals.t[block] = tile.t[block] + tile.h[block] * fraction
+    call(model.evaluate, model, 0)
+
+
+@inline
+def evaluate_state(tile: Any, fraction: float) -> None:
+    """As `evaluate_at`, at the states in `y`."""
+    for j in range(tile.model.vectors):
+        tile.model.u[j] = tile.y[j]
+    evaluate_at(tile, fraction)

@@ -1,0 +1,139 @@
+"""What can be said of a circuit without annealing it. Where values differ between runs, this is about the first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hopfield_circuit.circuit import Array, Circuit, Constant, Dense, Drive, Kronecker, Penalty, Settings, as_signal
+from hopfield_circuit.circuit.arrays import per_unit
+from hopfield_circuit.errors import SimulationError
+from hopfield_circuit.simulation import stability
+from hopfield_circuit.simulation.assembly import Excitation, has_energy
+from hopfield_circuit.simulation.critical import automatic_gain, critical_gain
+from hopfield_circuit.simulation.scales import Scales
+from hopfield_circuit.simulation.simulate import simulate
+from hopfield_circuit.simulation.snapshot import snapshot
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A circuit's vital statistics."""
+
+    symmetric: bool
+    asymmetry: float  #: ``|T - T'| / |T + T'|``, estimated for a structured coupling
+    critical_gain: float  #: infinite if no gain makes the equilibrium split
+    time_constants: tuple[float, float]  #: the shortest and the longest RC in seconds; NaN if no node has both
+    stiffness: float  #: the fastest rate, loops at the highest gain included, over the slowest node's
+    lyapunov: bool  #: whether the energy never rises at a fixed gain
+    lyapunov_reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class OperatingPoint:
+    """An equilibrium, and whether the circuit would stay there."""
+
+    u: Array
+    v: Array
+    energy: float
+    stable: bool
+    eigenvalues: NDArray[np.complex128] | None  #: in 1/s, the least stable first; ``None`` above 500 units
+
+
+def analyze(circuit: Circuit, settings: Settings | None = None) -> Analysis:
+    """Symmetry, critical gain, time constants and stiffness. `settings` add the gain, the noise and the method."""
+    circuit = circuit.take(0)
+    scales, asymmetry, gain = Scales.of(circuit), _asymmetry(circuit), np.ones(1)
+    if settings is not None:
+        schedule = automatic_gain(circuit)[0] if isinstance(settings.gain, str) else as_signal(settings.gain)
+        gain = schedule.segments(settings.stop).peak()[:1]
+    fastest, slowest = (
+        float(np.ravel(x)[0]) if np.any(scales.slowest) else np.nan for x in (scales.fastest, scales.slowest)
+    )
+    objections = _objections(circuit, settings, asymmetry)
+    return Analysis(
+        symmetric=asymmetry < 1e-9,
+        asymmetry=asymmetry,
+        critical_gain=float(critical_gain(circuit)),
+        time_constants=(fastest, slowest),
+        stiffness=float((1 / fastest + scales.loop_rate(gain)[0]) * slowest),
+        lyapunov=not objections,
+        lyapunov_reason=(
+            f"The energy may rise: {'; '.join(objections)}."
+            if objections
+            else "T is symmetric, the curves rise and the inputs are constant: at a fixed gain the energy never rises."
+        ),
+    )
+
+
+def _asymmetry(circuit: Circuit) -> float:
+    terms = circuit.coupling.terms
+    if not any(isinstance(term, Kronecker | Penalty) for term in terms):
+        T = circuit.T if isinstance(terms[0], Dense) else circuit.coupling.explicit().matrix()
+        odd, even = np.sqrt(((T - T.T) ** 2).sum()), np.sqrt(((T + T.T) ** 2).sum())
+    else:  # x'Ty = y'Tx for all x and y exactly if T is symmetric
+        probes = np.random.default_rng(0).standard_normal((8, circuit.n))
+        forms = np.triu(both := probes @ np.array([circuit.coupling.apply(x) for x in probes]).T, 1), np.triu(both.T, 1)
+        odd, even = np.linalg.norm(forms[0] - forms[1]), np.linalg.norm(forms[0] + forms[1])
+    return float(odd / even) if even else np.inf if odd else 0.0
+
+
+def _objections(circuit: Circuit, settings: Settings | None, asymmetry: float) -> list[str]:
+    drives = [*circuit.sources, *(settings.bias if settings else ()), *(settings.feedback if settings else ())]  # type: ignore[misc]
+    varies = any(
+        settings is None or drive.signal.segments(settings.stop).still_from(settings.stop).any() for drive in drives
+    )
+    noises = (settings.noise, settings.noise_density) if settings else ()
+    at_once = settings is not None and settings.clock is not None and settings.method != "sequential"
+    faults = {
+        "it is undefined with multipliers, or with currents from one node's voltage into another": not has_energy(
+            circuit
+        ),
+        "T is not symmetric": asymmetry >= 1e-9,
+        "an amplifier's curve falls": (circuit.gain * circuit.swing < 0).any(),
+        "an input or the self-feedback varies in time": varies,
+        "there is noise": circuit.noise_density.any() or any(isinstance(noise, Drive) for noise in noises),
+        "the clock updates all nodes at once": at_once,
+    }
+    return [fault for fault, present in faults.items() if present]
+
+
+def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.0, t: float = 0.0) -> OperatingPoint:
+    """An equilibrium near `initial`, stable or not, with the sources at their values at the time `t`.
+
+    Newton's method is tried first; where it does not converge, the circuit is followed in growing implicit steps.
+    """
+    circuit = circuit.take(0)
+    bias = np.array(circuit.I)
+    for source in circuit.sources:
+        units, weights = source.spread(circuit.n)
+        np.add.at(bias, units, weights * source.signal.at(t, t or 1.0))
+    circuit = circuit.replace(I=bias, sources=(), probes=None, noise_density=0.0)
+    scales, excitation = Scales.of(circuit), Excitation(Constant(gain), bias)
+    longest = float(scales.slowest) or 1.0
+    start = per_unit(initial, circuit.n, "initial")
+    result = simulate(
+        circuit,
+        stop=1e14 * longest,
+        dt=1e6 * longest,
+        gain=gain,
+        initial=start,
+        method="implicit",
+        rtol=1e-11,
+        max_steps=2000,
+    )
+    state = snapshot(circuit, excitation, result.u, 0.0, 1.0)
+    size = (
+        np.abs(bias) + np.nan_to_num(scales.row_sums, posinf=0.0) * np.abs(state.v).max() + np.abs(state.u) / circuit.R
+    )
+    if result.failed[0] or not (np.abs(state.current) <= 1e-6 * size.max()).all():
+        raise SimulationError(
+            "no operating point was found. Try another start, or simulate to see what the circuit does."
+        )
+    return OperatingPoint(
+        u=state.u[0],
+        v=state.v[0],
+        energy=float(state.energy[0]),
+        stable=not stability.unstable(circuit, excitation, state, 0.0, 1.0)[0],
+        eigenvalues=stability.eigenvalues(circuit, excitation, state) if circuit.n <= stability.DENSE_UP_TO else None,
+    )

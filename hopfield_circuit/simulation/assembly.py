@@ -1,0 +1,142 @@
+"""Filling the engine's model of the right-hand side from a circuit."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array, Circuit, Constant, Drive, IntArray, Kronecker, Penalty, Signal
+from hopfield_circuit.circuit.arrays import Runs, of_runs
+from hopfield_circuit.engine import crew, model
+from hopfield_circuit.engine.memory import aligned
+from hopfield_circuit.engine.signals import FIRST_DRIVE, PIECE_SIZE, Signals
+from hopfield_circuit.simulation.layout import Layout
+from hopfield_circuit.simulation.program import Program, drive_entries
+
+_SILENCE = Constant(0.0)
+
+
+class Excitation(NamedTuple):
+    """All that acts on a circuit from outside. Noise is in rms amperes, per unit, while one draw is held."""
+
+    gain: Signal
+    bias: Array
+    currents: Sequence[Drive] = ()
+    feedback: Sequence[Drive] = ()
+    noise: Signal = _SILENCE
+    scheduled_noise: Array | None = None
+    constant_noise: Array | None = None
+
+    @property
+    def noisy(self) -> bool:
+        return self.scheduled_noise is not None
+
+    @property
+    def signals(self) -> list[Signal]:
+        """In the engine's order."""
+        return [self.gain, self.noise, *(drive.signal for drive in (*self.currents, *self.feedback))]
+
+    def take(self, runs: Runs) -> "Excitation":
+        """What acts on some of the runs, but for the noise."""
+        drives = ([drive.take(runs) for drive in group] for group in (self.currents, self.feedback))
+        return Excitation(self.gain.take(runs), of_runs(self.bias, runs), *drives)
+
+    def feedback_entries(self, circuit: Circuit) -> tuple[IntArray, IntArray, Array]:
+        """As `drive_entries`. An instantaneous unit gets no self-feedback: that would be an algebraic loop."""
+        units, signals, weights = drive_entries(self.feedback, FIRST_DRIVE + len(self.currents), circuit.n)
+        states = ~circuit.instant[units]
+        return units[states], signals[states], weights[..., states]
+
+
+def has_energy(circuit: Circuit) -> bool:
+    """The energy has no term for a multiplier or for a current from one node's voltage into another."""
+    return not circuit.coupling.products and (circuit.G is None or not circuit.G.values.any())
+
+
+def build_signals(layout: Layout, count: int) -> Signals:
+    """Room for `count` signals; a `Timetable` fills it."""
+    return layout.struct(Signals, np.float64, count=count, active=layout.per_lane(np.float64, count * PIECE_SIZE))[0]
+
+
+def _spans(circuit: Circuit) -> tuple[IntArray, IntArray]:
+    """Stretches of like amplifiers as rows (first unit, end, curve, annealed) in order of stage; and each stage's first."""
+    if "spans" not in circuit.memo:
+        changes = np.diff([circuit.stages, circuit.curves, circuit.annealed], prepend=-1).any(axis=0)
+        begin = np.flatnonzero(changes)
+        spans = np.column_stack([begin, [*begin[1:], circuit.n], circuit.curves[begin], circuit.annealed[begin]])
+        order = np.argsort(circuit.stages[begin], kind="stable")
+        first = np.searchsorted(circuit.stages[begin][order], np.arange(circuit.stages.max() + 2))
+        circuit.memo["spans"] = spans[order].astype(np.int64), first
+    return circuit.memo["spans"]
+
+
+def build_model(
+    circuit: Circuit,
+    excitation: Excitation,
+    layout: Layout,
+    signals: Signals,
+    real: Any,
+    *,
+    coupled: bool = True,
+    threads: int = 1,
+) -> tuple[model.Model, int]:
+    """The model, and the argument that `model.weigh` needs for it. Unless `coupled`, it applies only the drives."""
+    arrays = {name: layout.array(real) for name in ("u", "v", "coupled", "slopes")}
+    arrays["levels"] = layout.per_lane(real, signals.count).ravel()
+    structured = [term for term in circuit.coupling.terms if isinstance(term, Kronecker | Penalty)]
+    if structured and coupled:
+        rows = max(term.B.shape[0] if isinstance(term, Penalty) else circuit.n for term in structured)
+        arrays |= {name: aligned(rows * layout.lanes, real) for name in ("even", "odd")}
+
+    program = Program(real, layout.lanes)
+    staged, overwrites = program.coupling(circuit) if coupled else ([[]], False)
+    staged = [list(steps) for steps in staged]
+    if excitation.feedback:
+        units, numbers, weights = excitation.feedback_entries(circuit)
+        staged[-1].append(program.multipliers(units, units, numbers, weights, "levels", circuit.n))
+    drives = 0
+    if excitation.currents:
+        staged[0].append(program.currents(excitation.currents, FIRST_DRIVE, circuit.n))
+        drives = len(staged[0])
+    products = [step.bind(layout, arrays, threads) for steps in staged for step in steps]
+
+    spans, first_span = _spans(circuit)
+    with np.errstate(divide="ignore"):
+        fields = {name: getattr(circuit, name) for name in ("gain", "offset", "swing", "low", "high")} | {
+            "bias": excitation.bias,
+            "leak": 1 / circuit.R,
+            "elastance": np.where(circuit.instant, 0.0, 1 / circuit.C),
+        }
+    if circuit.instant.any() or real == np.float64:
+        fields["resistance"] = np.where(circuit.instant, circuit.R, 0.0)
+    noisy = 0
+    for name, flag in (("scheduled_noise", model.SCHEDULED_NOISE), ("constant_noise", model.CONSTANT_NOISE)):
+        if getattr(excitation, name) is not None:
+            fields[name], noisy = getattr(excitation, name), noisy | flag
+
+    built, _ = layout.struct(
+        model.Model,
+        real,
+        n=circuit.n,
+        lanes=layout.lanes,
+        lane_bits=layout.lanes.bit_length() - 1,
+        blocks=layout.blocks,
+        vectors=layout.vectors,
+        offsets=circuit.offset.any(),
+        noisy=noisy,
+        keys=layout.per_lane(np.uint32, 2),
+        signals=signals,
+        stages=len(staged),
+        spans=spans * [layout.lanes, layout.lanes, 1, 1],
+        first_span=first_span,
+        products=products,
+        first_product=np.cumsum([0, *map(len, staged)]),
+        clear=not overwrites,
+        **{name: arrays[name] for name in ("u", "v", "coupled", "slopes", "levels")},
+        **{name: layout.field(values, real) for name, values in fields.items()},
+    )
+    built.evaluate = model.evaluate.address(built)
+    if any(product.parts > 1 for product in products):
+        built.crew = crew.Crew(real, mail=aligned(threads * crew.LINE, np.int64), products=products)
+        built.crew.share = crew.share.address(built.crew)
+    return built, drives

@@ -1,0 +1,65 @@
+"""From settings to finished tiles."""
+
+import numpy as np
+
+from hopfield_circuit.circuit import Circuit, Settings
+from hopfield_circuit.circuit.arrays import common_runs, per_unit
+from hopfield_circuit.engine import codes
+from hopfield_circuit.engine.noise import stream_keys
+from hopfield_circuit.simulation.plan import Plan
+from hopfield_circuit.simulation.scheduler import Progress, Scheduler
+from hopfield_circuit.simulation.workspace import Outcome, Starts
+
+_NOT_PLANNED = ("initial", "initial_outputs", "seed", "first_run")
+
+
+def _scheduler(circuit: Circuit, settings: Settings) -> Scheduler:
+    """A circuit keeps its last plan, so that running it again from another start costs no set-up."""
+    key = [settings.count(), *(value for name, value in vars(settings).items() if name not in _NOT_PLANNED)]
+    try:
+        hash(tuple(key))
+    except TypeError:  # some settings are arrays
+        return Scheduler(Plan(circuit, settings))
+    kept = circuit.memo.get(Scheduler)
+    if kept is None or kept[0] != key:
+        kept = circuit.memo[Scheduler] = key, Scheduler(Plan(circuit, settings))
+    return kept[1]
+
+
+def _starts(plan: Plan, settings: Settings) -> Starts:
+    n, u, v, keys = plan.circuit.n, settings.initial, settings.initial_outputs, None
+    if not isinstance(u, np.ndarray) or u.shape[-1:] != (n,) or u.ndim > 2 or not u.size:
+        u = per_unit(0.0 if u is None else u, n, "initial")
+    if plan.instant:
+        u = np.where(plan.circuit.instant, 0.0, u)
+    if plan.scales.jumps:
+        v = per_unit(0.0 if v is None else v, n, "initial_outputs")
+    if plan.random:
+        streams = np.asarray(settings.first_run)
+        streams = streams + np.arange(plan.runs) if streams.size == 1 else streams
+        keys = stream_keys(settings.seed or 0, streams).T
+    return Starts(u.reshape(-1, n), v if plan.scales.jumps else None, keys)  # type: ignore[arg-type]
+
+
+def some_runs(circuit: Circuit, settings: Settings, runs: np.ndarray) -> tuple[Circuit, Settings]:
+    """The part of a job that concerns `runs`, which keep their random streams."""
+    return circuit.take(runs), settings.replace(runs=common_runs([circuit.runs, settings.count()])).take(runs)
+
+
+def execute(
+    circuit: Circuit, settings: Settings, threads: int | None, progress: Progress | None
+) -> tuple[Plan, Outcome, str]:
+    """Run every tile, and run again implicitly what proved stiff. Also says which method ran."""
+    scheduler = _scheduler(circuit, settings)
+    plan = scheduler.plan
+    outcome = scheduler.run(_starts(plan, settings), threads, progress)
+    if outcome.ends[1].max() < codes.STIFF:
+        return plan, outcome, plan.name
+    stiff = np.flatnonzero(outcome.ends[1] == codes.STIFF)
+    _, again, _ = execute(
+        *some_runs(circuit, settings.replace(method="stiff", rtol=plan.rtol), stiff), threads, progress
+    )
+    outcome.u[stiff], outcome.v[stiff], outcome.ends[:, stiff] = again[:3]
+    for whole, part in zip(outcome.trace or (), again.trace or (), strict=True):
+        whole[stiff] = part
+    return plan, outcome, "stiff" if len(stiff) == plan.runs else "rk45 and stiff"

@@ -1,0 +1,38 @@
+"""The analytic Jacobian of the currents, entry by entry, for the implicit methods and for stability."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array, Circuit, IntArray
+from hopfield_circuit.simulation.assembly import Excitation
+from hopfield_circuit.simulation.program import side_by_side
+
+
+class Jacobian(NamedTuple):
+    """``d(current[rows[k]]) / d(u[columns[k]])`` has the term ``values[k] * f[left[k]] * f[right[k]]``.
+
+    The factors f are 1, then the n slopes, the n outputs, and the signals. The leak is not included.
+    """
+
+    rows: IntArray
+    columns: IntArray
+    values: Array  # (entries,) or (runs, entries)
+    left: IntArray
+    right: IntArray
+
+    @classmethod
+    def of(cls, circuit: Circuit, excitation: Excitation) -> "Jacobian":
+        slopes, outputs, signals = 1, 1 + circuit.n, 1 + 2 * circuit.n
+        T = circuit.coupling.explicit()
+        parts = [(T.rows, T.indices, T.values, slopes + T.indices, 0 * T.indices)]
+        if G := circuit.G:
+            parts.append((G.rows, G.indices, G.values, 0 * G.indices, 0 * G.indices))
+        for term in circuit.coupling.products:
+            for varied, held in ((term.left, term.right), (term.right, term.left)):
+                parts.append((term.into, varied, term.weight, slopes + varied, outputs + held))
+        if excitation.feedback:
+            units, numbers, weights = excitation.feedback_entries(circuit)
+            parts.append((units, units, weights, slopes + units, signals + numbers))
+        rows, columns, values, left, right = zip(*parts, strict=True)
+        return cls(*map(np.concatenate, (rows, columns)), side_by_side(values), *map(np.concatenate, (left, right)))

@@ -1,0 +1,226 @@
+"""Turning a coupling into the list of matrix products that applies it to a tile."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hopfield_circuit.circuit import Array, Circuit, Dense, Drive, IntArray, Kronecker, Penalty, Products, Sparse
+from hopfield_circuit.circuit.coupling import Term
+from hopfield_circuit.engine import products
+from hopfield_circuit.engine.memory import aligned
+from hopfield_circuit.engine.processor import row_bytes
+from hopfield_circuit.engine.simd import WIDTH
+from hopfield_circuit.simulation.layout import Layout
+
+_SHARED_WORK = 150_000  # multiplications in a product from which a second thread pays
+
+
+class Step(NamedTuple):
+    """One product, before it is tied to a tile's arrays. An operand is an array's name and an offset in scalars."""
+
+    leaf: Any
+    width: int
+    work: int
+    members: dict[str, Any]
+    operands: dict[str, tuple[str, int]]
+    per_run: Array | None = None
+
+    def bind(self, layout: Layout, arrays: dict[str, NDArray[Any]], threads: int = 1) -> products.Product:
+        """The product on `arrays`."""
+        real = arrays["v"].dtype
+        operands = {member: arrays[name][offset:] for member, (name, offset) in self.operands.items()}
+        parts = threads if self.work >= _SHARED_WORK else 1
+        product = products.Product(real, self.width, parts=parts, **self.members, **operands)
+        if self.per_run is not None:
+            product.values = aligned(size := self.per_run.shape[1] * layout.lanes, real)
+            layout.fill(product.values[:size].reshape(-1, layout.lanes), self.per_run)
+        if self.leaf:
+            product.leaf = self.leaf.address(product)
+        return product
+
+
+def _packed(values: NDArray[Any], real: Any) -> NDArray[Any]:
+    data = aligned(values.size, real)
+    data[: values.size].reshape(values.shape)[...] = values
+    return data
+
+
+def _width(length: int, real: Any, limit: int) -> int:
+    return min(max(1 << (length - 1).bit_length(), WIDTH), limit // np.dtype(real).itemsize)
+
+
+class Program:
+    """Builds the steps for one precision and number of lanes."""
+
+    def __init__(self, real: Any, lanes: int) -> None:
+        self.real, self.lanes = real, lanes
+
+    def dense(self, matrix: Array, operands: dict[str, Any], overwrite: bool, length: int, repeats: int) -> Step:
+        rows, columns = matrix.shape
+        if length == 1:
+            leaf, width = (
+                products.dense_one_lane,
+                WIDTH if rows <= 3 * WIDTH else _width(64, self.real, 2 * row_bytes()),
+            )
+            height = width
+        else:
+            leaf, width, height = products.dense, _width(length, self.real, row_bytes()), products.BLOCK_ROWS
+        padded = np.zeros((-(-rows // height) * height, columns), self.real)
+        padded[:rows] = matrix
+        members = {"values": _packed(padded.reshape(-1, height, columns).transpose(0, 2, 1), self.real)}
+        members |= _geometry(matrix.shape, overwrite, length, repeats)
+        return Step(leaf, width, matrix.size * length * repeats, members, operands)
+
+    def compressed(
+        self,
+        matrix: Sparse,
+        operands: dict[str, Any],
+        overwrite: bool,
+        length: int,
+        repeats: int = 1,
+        others: IntArray | None = None,
+    ) -> Step:
+        """`others` are the rows of the operand ``other`` by which the entries are also multiplied."""
+        rows = np.arange(matrix.shape[0]) if overwrite else np.flatnonzero(np.diff(matrix.indptr))
+        members = _geometry(matrix.shape, overwrite, length, repeats) | {
+            "rows": len(rows),
+            "target_rows": (rows * length).astype(np.int32),
+            "starts": np.append(matrix.indptr[rows], matrix.indptr[-1]).astype(np.int32),
+            "source_rows": (matrix.indices * self._row_length(operands["source"], length)).astype(np.int32),
+            "per_lane": matrix.runs > 1,
+        }
+        if others is not None:
+            other_rows = others * self._row_length(operands["other"], length)
+            members |= {"multiplies": True, "other_rows": other_rows.astype(np.int32)}
+        if matrix.runs == 1:
+            members["values"] = _packed(matrix.values, self.real)
+        width = 1 if length == 1 else _width(length, self.real, max(row_bytes(), 128))
+        work = len(matrix.indices) * max(length, WIDTH) * repeats
+        return Step(products.compressed, width, work, members, operands, matrix.values if matrix.runs > 1 else None)
+
+    def _row_length(self, operand: tuple[str, int], length: int) -> int:
+        return max(length, WIDTH) if operand[0] == "levels" else length
+
+    def matrix(
+        self,
+        matrix: Any,
+        source: tuple[str, int],
+        target: tuple[str, int],
+        overwrite: bool,
+        inner: int = 1,
+        repeats: int = 1,
+    ) -> Step:
+        """Any matrix, stored in whichever form is faster. A row of an operand spans `inner` nodes."""
+        length, operands = inner * self.lanes, {"source": source, "target": target}
+        dense_from = 0.08 if length == 1 else 0.25
+        if isinstance(matrix, np.ndarray) and np.count_nonzero(matrix) >= dense_from * matrix.size:
+            return self.dense(matrix, operands, overwrite, length, repeats)
+        if not isinstance(matrix, Sparse):
+            matrix = Sparse.from_matrix(matrix)
+        if matrix.runs == 1 and len(matrix.indices):
+            (top, bottom), (left, right) = (0, matrix.shape[0]), (0, matrix.shape[1])
+            if not overwrite and repeats == 1:
+                used = np.flatnonzero(np.diff(matrix.indptr))
+                top, bottom, left, right = used[0], used[-1] + 1, matrix.indices.min(), matrix.indices.max() + 1
+            if len(matrix.indices) >= dense_from * int(bottom - top) * int(right - left):
+                operands = {
+                    "source": (source[0], source[1] + left * length),
+                    "target": (target[0], target[1] + top * length),
+                }
+                return self.dense(
+                    matrix.matrix()[top:bottom, left:right].toarray(), operands, overwrite, length, repeats
+                )
+        return self.compressed(matrix, operands, overwrite, length, repeats)
+
+    def term(self, term: Term, overwrite: bool) -> Iterator[Step]:
+        """The steps that add ``term @ V`` to the coupled current."""
+        outputs, currents = ("v", 0), ("coupled", 0)
+        if isinstance(term, Products):
+            yield self.multipliers(term.into, term.left, term.right, term.weight, "v", term.shape[0])
+        elif isinstance(term, Penalty):
+            weighted = -(sparse.diags_array(term.weight) @ term.B).T
+            yield self.matrix(term.B, outputs, ("even", 0), True)
+            yield self.matrix(weighted, ("even", 0), currents, overwrite)
+        elif isinstance(term, Kronecker) and (
+            axes := [k for k, f in enumerate(term.factors) if not isinstance(f, int)]
+        ):
+            source = ("v", term.first * self.lanes)
+            for turn, axis in enumerate(axes):
+                last = axis == axes[-1]
+                target = ("coupled", term.first * self.lanes) if last else (("even", "odd")[turn % 2], 0)
+                inner, outer = prod(term.sizes[axis + 1 :]), prod(term.sizes[:axis])
+                yield self.matrix(term.factors[axis], source, target, overwrite or not last, inner, outer)
+                source = target
+        else:
+            yield self.matrix(term.matrix if isinstance(term, Dense) else term.explicit(), outputs, currents, overwrite)
+
+    def multipliers(self, into: IntArray, left: IntArray, right: IntArray, weight: Array, other: str, n: int) -> Step:
+        """``coupled[into] += weight * V[left] * other[right]``."""
+        order = np.argsort(into, kind="stable")
+        matrix = Sparse(np.searchsorted(into[order], np.arange(n + 1)), left[order], weight[..., order], (n, n))
+        operands = {"source": ("v", 0), "other": (other, 0), "target": ("coupled", 0)}
+        return self.compressed(matrix, operands, False, self.lanes, others=right[order])
+
+    def coupling(self, circuit: Circuit) -> tuple[list[list[Step]], bool]:
+        """The steps that feed stage 1, 2, ... and last the states; and whether the very first overwrites all nodes."""
+        key = ("program", self.real, self.lanes)
+        if key not in circuit.memo:
+            circuit.memo[key] = self._staged(circuit) if circuit.instant.any() else self._whole(circuit)
+        return circuit.memo[key]
+
+    def _whole(self, circuit: Circuit) -> tuple[list[list[Step]], bool]:
+        first, *others = circuit.coupling.terms
+        covers = first.shape[0] == circuit.n and not isinstance(first, Products) and not getattr(first, "first", 0)
+        steps = [*self.term(first, covers), *(step for term in others for step in self.term(term, False))]
+        if circuit.G:
+            steps.append(self.matrix(circuit.G, ("u", 0), ("coupled", 0), False))
+        return [steps], covers
+
+    def _staged(self, circuit: Circuit) -> tuple[list[list[Step]], bool]:
+        count, shape = circuit.stages.max() + 1, circuit.coupling.shape
+        steps: list[list[Step]] = [[] for _ in range(count)]
+
+        def by_stage(rows: IntArray) -> Iterator[tuple[int, IntArray]]:
+            stage = circuit.stages[rows]
+            order = np.argsort(stage, kind="stable")
+            groups = np.split(order, np.searchsorted(stage[order], np.arange(1, count)))
+            return ((number - 1, chosen) for number, chosen in enumerate(groups) if len(chosen))
+
+        for name, matrix in (("v", circuit.coupling.explicit()), ("u", circuit.G)):
+            for place, chosen in by_stage(rows := matrix.rows) if matrix else ():
+                part = Sparse.from_entries(rows[chosen], matrix.indices[chosen], matrix.values[..., chosen], shape)
+                steps[place].append(self.matrix(part, (name, 0), ("coupled", 0), False))
+        for term in circuit.coupling.products:
+            for place, chosen in by_stage(term.into):
+                entries = term.into[chosen], term.left[chosen], term.right[chosen], term.weight[..., chosen]
+                steps[place].append(self.multipliers(*entries, "v", circuit.n))
+        return steps, False
+
+    def currents(self, drives: Sequence[Drive], first_signal: int, n: int) -> Step:
+        """The step that adds each drive's weights times its signal."""
+        units, signals, weights = drive_entries(drives, first_signal, n)
+        matrix = Sparse.from_entries(units, signals, weights, (n, first_signal + len(drives)))
+        return self.compressed(matrix, {"source": ("levels", 0), "target": ("coupled", 0)}, False, self.lanes)
+
+
+def drive_entries(drives: Sequence[Drive], first_signal: int, n: int) -> tuple[IntArray, IntArray, Array]:
+    """For each driven node in turn: its number, its signal's number, and its weight."""
+    units, weights = zip(*(drive.spread(n) for drive in drives), strict=True)
+    signals = np.repeat(np.arange(len(drives)) + first_signal, [len(driven) for driven in units])
+    return np.concatenate(units), signals, side_by_side(weights)
+
+
+def side_by_side(values: Sequence[Array]) -> Array:
+    """Join arrays along their last axis; the result is per run if any of them is."""
+    runs = np.broadcast_shapes(*(array.shape[:-1] for array in values))
+    return np.concatenate([np.broadcast_to(array, (*runs, array.shape[-1])) for array in values], axis=-1)
+
+
+def _geometry(shape: tuple[int, ...], overwrite: bool, length: int, repeats: int) -> dict[str, Any]:
+    rows, columns = shape
+    strides = {"source_stride": columns * length, "target_stride": rows * length}
+    return {"rows": rows, "columns": columns, "length": length, "repeats": repeats, "overwrite": overwrite, **strides}

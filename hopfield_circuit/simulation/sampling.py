@@ -1,0 +1,62 @@
+"""Which samples a recording takes."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hopfield_circuit import limits
+from hopfield_circuit.circuit import Array, IntArray
+from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.errors import InputError
+
+if TYPE_CHECKING:
+    from hopfield_circuit.simulation.plan import Plan
+
+
+class Sampling(NamedTuple):
+    t: Array  # as reported: (times,) or (runs, times)
+    taken_at: Array  # the same, moved onto a step where there is nothing in between
+    units: IntArray
+    nodes: IntArray  # rows of the circuit's named nodes
+    energy: bool
+
+    @classmethod
+    def of(cls, plan: "Plan") -> "Sampling":
+        record: Any = plan.settings.record
+        units, nodes = _chosen(plan, record.nodes)
+        stop, times = np.asarray(plan.settings.stop)[..., None], record.times
+        if times is None:
+            ticks = round(float(np.max(plan.end / plan.dt)))
+            stop, times = (
+                (np.asarray(plan.end)[..., None], ticks + 1) if plan.clocked and ticks <= 1000 else (stop, 201)
+            )
+        counted = isinstance(times, int | np.integer)
+        values = plan.runs * (times if counted else np.size(times)) * (2 * len(units) + len(nodes) + 1) / 2
+        limits.require_within(values, limits.RECORDED_VALUES, "recorded values", "Record fewer nodes, times or runs.")
+        if counted and times < 2:
+            raise InputError(f"{times} samples cannot span the run. Ask for 2 or more.", field="record")
+        t = stop * np.linspace(0, 1, times) if counted else np.atleast_1d(numbers(times, "record"))
+        if not counted and (t.ndim > 1 or not len(t) or t[0] < 0 or (np.diff(t) < 0).any()):
+            raise InputError("give a list of times in rising order, from 0 on.", field="record")
+        if (t > stop * (1 + 1e-9)).any():
+            raise InputError(f"the time {t.max():g} is after the stop. Record up to {stop.min():g}.", field="record")
+        taken_at = t
+        if plan.clocked or (plan.noisy and not plan.method.adaptive):
+            dt = np.asarray(plan.dt)[..., None]
+            taken_at = np.floor(t / dt + (1e-9 if plan.clocked else 0.5)) * dt
+        return cls(t, np.minimum(taken_at, np.asarray(plan.end)[..., None]), units, nodes, record.energy)
+
+
+def _chosen(plan: "Plan", wanted: Any) -> tuple[IntArray, IntArray]:
+    n, probes, none = plan.circuit.n, plan.circuit.nodes, np.zeros(0, np.int64)
+    if wanted is None:
+        return np.arange(n), np.arange(len(probes.names)) if probes else none
+    if any(isinstance(node, str) for node in wanted):
+        if probes is None:
+            raise InputError("this circuit's nodes have no names. Give unit numbers.", field="record")
+        rows = probes.rows([str(node) for node in wanted])
+        return probes.units(rows).astype(np.int64), rows
+    units = np.array(wanted, dtype=np.int64).ravel()
+    if ((units < 0) | (units >= n)).any():
+        raise InputError(f"a unit's number is outside 0 to {n - 1}.", field="record")
+    return units, none

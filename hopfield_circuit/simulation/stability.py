@@ -1,0 +1,111 @@
+"""Small-signal stability of a state."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hopfield_circuit.circuit import Array, Circuit, IntArray
+from hopfield_circuit.circuit.arrays import of_runs
+from hopfield_circuit.circuit.signals import Value
+from hopfield_circuit.simulation.assembly import Excitation
+from hopfield_circuit.simulation.jacobian import Jacobian
+from hopfield_circuit.simulation.scales import Scales
+from hopfield_circuit.simulation.snapshot import Snapshot
+
+DENSE_UP_TO = 500
+_BATCHED_UP_TO = 24
+
+
+def _entries(
+    circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value, stop: Value
+) -> tuple[Jacobian, Array]:
+    """The Jacobian's pattern, and the factors of each state, ``(states, factors)``."""
+    count, when = len(state.u), np.reshape(t * (1 - 1e-13), (-1, 1))
+    levels = [np.broadcast_to(signal.at(when, stop), (count, 1)) for signal in excitation.signals]
+    return Jacobian.of(circuit, excitation), np.hstack([np.ones((count, 1)), state.slopes, state.v, *levels])
+
+
+def _state_matrices(currents: Array, R: Array, C: Array, instant: NDArray[np.bool_]) -> Array:
+    """``d(du/dt)/du`` over the states, from a stack of the coupled currents' derivatives over all units."""
+    diagonal = np.arange(len(instant))
+    currents[:, diagonal, diagonal] -= 1 / R
+    states, others = currents[:, ~instant], currents[:, instant]
+    reduced = states[..., ~instant]
+    if instant.any():
+        reduced = reduced - states[..., instant] @ np.linalg.solve(others[..., instant], others[..., ~instant])
+    return reduced / C[..., ~instant, None]
+
+
+def _dense(jacobian: Jacobian, factors: Array, runs: slice, n: int) -> Array:
+    values = of_runs(jacobian.values, runs) * factors[runs][:, jacobian.left] * factors[runs][:, jacobian.right]
+    matrices = np.zeros((len(values), n, n))
+    np.add.at(matrices, (slice(None), jacobian.rows, jacobian.columns), values)
+    return matrices
+
+
+def eigenvalues(circuit: Circuit, excitation: Excitation, state: Snapshot) -> NDArray[np.complex128]:
+    """Of the first state's linearisation, in 1/s, the least stable first."""
+    matrices = _dense(*_entries(circuit, excitation, state, 0.0, 1.0), slice(0, 1), circuit.n)
+    rates = np.linalg.eigvals(
+        _state_matrices(matrices, of_runs(circuit.R, 0), of_runs(circuit.C, 0), circuit.instant)[0]
+    )
+    return np.sort_complex(rates)[::-1]
+
+
+def _grows(matrices: Array, slowest: Array) -> NDArray[np.bool_]:
+    """A marginal mode, such as an integrator's, counts as stable."""
+    if not matrices.size:
+        return np.zeros(len(matrices), dtype=bool)
+    margin = np.maximum(1e-12 * np.abs(matrices).max(axis=(1, 2)), 1e-6 / np.where(slowest > 0, slowest, np.inf))
+    return np.linalg.eigvals(matrices).real.max(axis=1) > margin
+
+
+def unstable(circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value, stop: Value) -> NDArray[np.bool_]:
+    """Which of the states a small push would lead away from."""
+    jacobian, factors = _entries(circuit, excitation, state, t, stop)
+    n, count, slowest = circuit.n, len(factors), Scales.of(circuit).slowest
+    if n <= _BATCHED_UP_TO:
+        verdicts = []
+        for first in range(0, count, 4096):
+            runs = slice(first, first + 4096)
+            R, C = of_runs(circuit.R, runs), of_runs(circuit.C, runs)
+            matrices = _state_matrices(_dense(jacobian, factors, runs, n), R, C, circuit.instant)
+            verdicts.append(_grows(matrices, of_runs(slowest, runs, 0)))
+        return np.concatenate(verdicts)
+
+    chosen: IntArray = np.arange(count)
+    twin = chosen
+    if circuit.runs == 1 and jacobian.values.ndim == 1 and not excitation.feedback and not circuit.coupling.products:
+        rounded = np.round(state.slopes / max(np.abs(state.slopes).max(), 1e-300), 2)
+        _, chosen, twin = np.unique(rounded, axis=0, return_index=True, return_inverse=True)
+    return np.array([_unstable_alone(circuit, jacobian, factors[run], run) for run in chosen])[twin]
+
+
+def _unstable_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: int) -> bool:
+    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse.linalg import ArpackError, eigs
+
+    R, C = of_runs(circuit.R, run), of_runs(circuit.C, run)
+    values = of_runs(jacobian.values, run) * factors[jacobian.left] * factors[jacobian.right]
+    # Saturated amplifiers pass nothing on, and only units that still lie on a loop can be unstable.
+    live = np.abs(values) > 1e-4 / (R[jacobian.rows] * circuit.n)
+    if circuit.instant.any():  # a weak link may be followed by a high gain
+        live = values != 0
+    matrix = sparse.csr_array((values[live], (jacobian.rows[live], jacobian.columns[live])), (circuit.n,) * 2)
+    _, component = connected_components(matrix, connection="strong")
+    looped = np.flatnonzero((np.bincount(component)[component] > 1) | (matrix.diagonal() > 0))
+    matrix, R, C = matrix[looped][:, looped], R[looped], C[looped]
+    if (abs(matrix).sum(axis=1) < 1 / R).all():
+        return False
+    if len(looped) <= (DENSE_UP_TO if circuit.instant.any() or np.isinf(R).any() else 60):
+        slowest = of_runs(Scales.of(circuit).slowest, run, 0)
+        return bool(_grows(_state_matrices(matrix.toarray()[None], R, C, circuit.instant[looped]), slowest)[0])
+    # A saddle has a loop gain above 1 whatever the capacitances are.
+    loop = sparse.diags_array(np.minimum(R, 1e3 / abs(matrix).sum(axis=1))) @ matrix
+    try:
+        gain = eigs(
+            loop, k=1, which="LR", tol=1e-3, v0=np.cos(np.arange(len(looped))), maxiter=200, return_eigenvectors=False
+        )
+    except ArpackError:
+        return False
+    return bool(gain.real[0] > 1.001 and abs(gain.imag[0]) < 1e-3 * gain.real[0])

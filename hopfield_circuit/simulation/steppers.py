@@ -1,0 +1,145 @@
+"""The table of methods: for each, how its stepper is set up on a tile."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hopfield_circuit.engine import exponential, implicit, rosenbrock, runge_kutta, sequential, stages, tableaus
+from hopfield_circuit.engine.memory import aligned
+from hopfield_circuit.engine.simd import WIDTH
+from hopfield_circuit.engine.structs import Broadcast
+from hopfield_circuit.engine.tile import Stepper, Tile
+from hopfield_circuit.simulation.layout import Layout
+from hopfield_circuit.simulation.program import Program
+from hopfield_circuit.simulation.solvers import build_solver
+
+if TYPE_CHECKING:
+    from hopfield_circuit.simulation.plan import Plan
+
+
+class Built(NamedTuple):
+    stepper: Stepper
+    lanes: Any  # the stepper's per-lane members, which are zeroed for each new run
+    step: Any
+    between: Any
+
+
+def _staged(cls: type[stages.Stages], table: tableaus.Tableau, layout: Layout, tile: Tile, **members: Any) -> Any:
+    count, real = len(table.c), tile.real
+    stride = layout.vectors + 1  # an odd distance spreads the stages over the cache
+    return layout.struct(
+        cls,
+        real,
+        tile=tile,
+        order=table.order,
+        count=count,
+        stride=stride,
+        k=aligned(count * stride * WIDTH, real),
+        c=table.c,
+        a=table.a.astype(real),
+        error=(table.c if table.error is None else table.error).astype(real),
+        degree=table.dense.shape[1],
+        dense=table.dense,
+        weights=aligned(count * WIDTH, real),
+        **members,
+    )
+
+
+def _runge_kutta(table: tableaus.Tableau, plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    members = {"reuses_last": np.array_equal(table.a[-1], table.a[-2]), "patience": plan.patience}
+    return Built(*_staged(runge_kutta.RungeKutta, table, layout, tile, **members), runge_kutta.step, stages.between)
+
+
+def _rosenbrock(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    table, solver = tableaus.RODAS, build_solver(plan.circuit, plan.excitation, layout, tile)
+    members = {"solver": solver, "mix": table.mix, "d": table.d, "drift": layout.array(np.float64)}
+    return Built(*_staged(rosenbrock.Rosenbrock, table, layout, tile, **members), rosenbrock.step, stages.between)
+
+
+def _implicit(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    solver = build_solver(plan.circuit, plan.excitation, layout, tile)
+    return Built(
+        *layout.struct(implicit.Implicit, tile.real, tile=tile, solver=solver), implicit.step, implicit.between
+    )
+
+
+def exponential_struct(
+    cls: type[exponential.Exponential], plan: "Plan", layout: Layout, tile: Tile, width: int = WIDTH, **members: Any
+) -> Any:
+    """A struct of the exponential family with its coefficients: given if clocked, else room for them."""
+    circuit, model = plan.circuit, tile.model
+    if plan.clocked:
+        leaky = np.isfinite(circuit.R) | circuit.instant
+        charge = np.where(leaky, circuit.R, np.reshape(plan.dt, (-1, 1)) / np.where(leaky, 1.0, circuit.C))
+        for name, values in (("decay", leaky * 1.0), ("charge", charge)):
+            members[name] = layout.field(values * ~circuit.instant, tile.real)
+    else:
+        alike = model.leak.mask == model.elastance.mask == 0
+        for name in ("decay", "charge", "correction"):
+            data = layout.per_lane(tile.real) if alike else layout.array(tile.real)
+            members[name] = Broadcast(data, 0, layout.blocks - 1 if alike else -1)
+    return layout.struct(cls, tile.real, width, tile=tile, random=aligned(WIDTH, np.uint32), **members)
+
+
+def _exact(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    return Built(
+        *exponential_struct(exponential.Exponential, plan, layout, tile), exponential.exact, exponential.between
+    )
+
+
+def _etd2(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    struct = exponential_struct(exponential.Exponential, plan, layout, tile, first_current=layout.array(tile.real))
+    return Built(*struct, exponential.etd2, exponential.between)
+
+
+def _sequential(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    circuit, order = plan.circuit, plan.settings.order
+    if not plan.sweeps:
+        labels = np.arange(circuit.n) if isinstance(order, str) else np.asarray(order)
+        distinct, group = np.unique(np.where(circuit.instant, labels[~circuit.instant][0], labels), return_inverse=True)
+        members = {"group": layout.field(group * 1.0, tile.real), "groups": len(distinct)}
+        members |= {"order": np.arange(len(distinct)), "shuffles": plan.shuffles}
+        struct = exponential_struct(exponential.Exponential, plan, layout, tile, **members)
+        return Built(*struct, exponential.exact, exponential.between)
+    key = ("rows", plan.real, layout.lanes)
+    if key not in circuit.memo:
+        program = Program(plan.real, layout.lanes)
+        circuit.memo[key] = program.compressed(circuit.coupling.explicit(), {"source": ("v", 0)}, True, layout.lanes)
+    rows = circuit.memo[key]._replace(leaf=None)
+    struct = exponential_struct(
+        sequential.Sweep,
+        plan,
+        layout,
+        tile,
+        rows.width,
+        rows=rows.bind(layout, {"v": tile.model.v}),
+        kinds=(2 * circuit.curves + circuit.annealed).astype(np.int32),
+        memoryless=plan.clocked and np.isfinite(circuit.R).all(),
+        sums=layout.per_lane(tile.real),
+        next_levels=np.zeros_like(tile.model.levels),
+        groups=circuit.n,
+        order=np.arange(circuit.n if plan.shuffles else 1),
+        shuffles=plan.shuffles,
+    )
+    return Built(*struct, sequential.sweep, exponential.between)
+
+
+class Method(NamedTuple):
+    build: Callable[["Plan", Layout, Tile], Built]
+    adaptive: bool = False
+    implicit: bool = False
+    stable_up_to: float = np.inf  # in time constants, for a lone RC
+
+
+METHODS = {
+    "exact": Method(_exact),
+    "sequential": Method(_sequential),
+    "etd2": Method(_etd2),
+    "euler": Method(partial(_runge_kutta, tableaus.EULER), stable_up_to=2.0),
+    "rk4": Method(partial(_runge_kutta, tableaus.RK4), stable_up_to=2.785),
+    "rk45": Method(partial(_runge_kutta, tableaus.RK45), adaptive=True),
+    "stiff": Method(_rosenbrock, adaptive=True, implicit=True),
+    "implicit": Method(_implicit, adaptive=True, implicit=True),
+}

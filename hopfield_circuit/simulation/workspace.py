@@ -1,0 +1,194 @@
+"""One tile's memory, and running a batch of runs in it."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array, IntArray
+from hopfield_circuit.circuit.arrays import of_runs
+from hopfield_circuit.engine import crew, driver, model, recording, watch
+from hopfield_circuit.engine.codes import STEP
+from hopfield_circuit.engine.tile import Recorder, Tile, Watch
+from hopfield_circuit.simulation.assembly import build_model, build_signals, has_energy
+from hopfield_circuit.simulation.layout import Layout, put
+from hopfield_circuit.simulation.plan import Plan
+from hopfield_circuit.simulation.timetable import Timetable, columns
+
+_SLICE_SECONDS = 0.05  # a kernel returns this often, for Ctrl-C and the progress bar
+
+
+class Starts(NamedTuple):
+    """What sets the runs of one plan apart. Arrays have a row for each run, or one for all."""
+
+    u: Array
+    v: Array | None
+    keys: IntArray | None  # (runs, 2)
+
+
+class Outcome(NamedTuple):
+    """Where the tiles write their runs' results."""
+
+    u: Array
+    v: Array
+    ends: Array  # (4, runs): energy, status code, settling time and steps
+    trace: tuple[Array, Array, Array] | None  # u, v and energy
+
+
+class Workspace:
+    """Everything that a tile of `lanes` needs to run `plan`. It serves any number of batches, one after another."""
+
+    def __init__(self, plan: Plan, lanes: int, threads: int = 1) -> None:
+        circuit, settings, excitation, scales = plan.circuit, plan.settings, plan.excitation, plan.scales
+        self.plan, self.layout, self.threads = plan, (layout := Layout(circuit.n, lanes)), threads
+        signals = build_signals(layout, len(excitation.signals))
+        stepped, drives = build_model(
+            circuit, excitation, layout, signals, plan.real, coupled=not plan.sweeps, threads=threads
+        )
+        meter = stepped
+        if plan.real != np.float64 or plan.noisy or plan.sweeps or plan.sampling:
+            quiet = excitation._replace(scheduled_noise=None, constant_noise=None)
+            meter, drives = build_model(circuit, quiet, layout, signals, np.float64)
+
+        longest = np.minimum(scales.time_constants, np.max(settings.stop))
+        watcher, watched = layout.struct(
+            Watch, np.float64, settle=settings.settle, time_constant=layout.field(longest, np.float64)
+        )
+        self.tile, timing = layout.struct(
+            Tile,
+            plan.real,
+            model=stepped,
+            meter=meter,
+            watch=watcher,
+            differentiate_meter=model.differentiate.address(meter),
+            weigh=model.weigh.address(meter) if has_energy(circuit) else 0,
+            drives=drives,
+            adaptive=plan.method.adaptive,
+            clocked=plan.clocked,
+            unbiased=plan.unbiased and plan.real == np.float64,
+            holds=(circuit.curves >= STEP).any(),
+            max_steps=settings.max_steps if plan.method.adaptive else np.inf,
+            ceiling=1e100 if plan.real == np.float64 else 1e30,
+            streams=layout.per_lane(np.uint32, 2),
+            memo=np.zeros(driver.MEMO_SIZE, np.int64),
+            y=layout.array(np.float64),
+            before=layout.array(np.float64),
+        )
+        tile = self.tile
+        if plan.method.adaptive:
+            self._control_errors()
+        tile.recorder, recorded = layout.struct(Recorder, np.float64)
+        built = plan.method.build(plan, layout, tile)
+        tile.stepper = built.stepper
+        built.stepper.step = built.step.address(built.stepper)
+        if sampling := plan.sampling:
+            built.stepper.between = built.between.address(built.stepper)
+            tile.recorder.update(
+                record=recording.record.address(tile),
+                weigh=tile.weigh if sampling.energy else 0,
+                samples=sampling.t.shape[-1],
+                kept=len(sampling.units),
+                units=sampling.units,
+            )
+
+        first_step = np.minimum(0.02 * scales.fastest, 0.01 * np.asarray(settings.stop))
+        if plan.name == "implicit" and settings.dt is not None:
+            first_step = np.asarray(settings.dt)
+        reach = np.inf if excitation.feedback else scales.reach
+        per_lane = (plan.end, plan.dt, plan.hold, settings.spread, first_step, reach)
+        for target, values in zip(
+            (tile.stop, tile.dt, tile.hold, tile.spread, tile.wanted, watcher.reach), per_lane, strict=True
+        ):
+            layout.fill(target, values)
+        tile.h[:] = 1.0
+        self._timed_per_run = np.ndim(settings.stop) or np.ndim(plan.dt) or any(s.runs > 1 for s in excitation.signals)
+        if not self._timed_per_run:
+            self._set_times(slice(0, 1))
+        self._fresh = [
+            (state, state.copy()) for state in (timing, watched, recorded, built.lanes, tile.memo) if state.size
+        ]
+        self._budget = int(3e7 / (scales.work * max(lanes, 16) + 2000) / (circuit.n if plan.method.implicit else 1)) + 1
+        self._u, self._v, self._y = (layout.grid(array) for array in (meter.u, meter.v, tile.y))
+
+    def _control_errors(self) -> None:
+        plan, tile = self.plan, self.tile
+        circuit, settings = plan.circuit, plan.settings
+        with np.errstate(divide="ignore"):
+            linear_range = 1 / np.abs(circuit.gain * np.where(circuit.annealed, plan.peak_gain[:, None], 1.0))
+        # A jump is crossed in a short step, and a run that slides along it must still get on.
+        shortest = 1e-5 * np.minimum(plan.scales.fastest, settings.stop) if plan.scales.jumps else 1e-30 * settings.stop
+        tile.update(
+            differentiate=model.differentiate.address(tile.model),
+            rtol=max(plan.rtol, 1e-14),
+            atol=np.inf if settings.atol is None else settings.atol,
+            floor=0.01 if settings.atol is None else 1.0,
+            linear_range=self.layout.field(np.minimum(linear_range, 1e30), plan.real),
+            shortest_step=np.min(shortest),
+        )
+
+    def _set_times(self, runs: slice) -> None:
+        plan, tile, layout = self.plan, self.tile, self.layout
+        signals = [signal.take(runs) if signal.runs > 1 else signal for signal in plan.excitation.signals]
+        table = Timetable.of(signals, of_runs(plan.settings.stop, runs, 0), fitted_breaks=plan.method.adaptive)
+        table.install(tile.model.signals, layout)
+        tile.breaks = columns(table.breaks[-1:] if plan.clocked else table.breaks, layout)
+        tile.columns = tile.breaks.shape[1]
+        put(tile.watch.still, np.array([np.inf]) if plan.noisy else table.still)
+        put(tile.watch.free, np.array([np.inf]) if plan.noisy else table.free)
+        if plan.sampling:
+            times = np.atleast_2d(of_runs(plan.sampling.taken_at, runs)).T
+            tile.recorder.times = columns(np.vstack([times, np.full(times.shape[1], np.inf)]), layout)
+            tile.recorder.columns = tile.recorder.times.shape[1]
+
+    def run(self, runs: slice, starts: Starts, outcome: Outcome, report: Callable[[float], None]) -> None:
+        """Run `runs` to their end. `report` is told now and then how far they are, and may raise to stop them."""
+        tile, count = self.tile, runs.stop - runs.start
+        for state, fresh in self._fresh:
+            state[:] = fresh
+        self.layout.load(runs)
+        if self._timed_per_run:
+            self._set_times(runs)
+        put(self._y, starts.u[runs] if len(starts.u) > 1 else starts.u)
+        if starts.v is not None:
+            put(self.layout.grid(tile.model.v), of_runs(starts.v, runs).reshape(-1, self.layout.n))
+        if starts.keys is not None:
+            put(tile.streams, starts.keys[runs])
+        if outcome.trace:
+            u, v, energy = outcome.trace
+            tile.recorder.update(u=u[runs], v=v[runs], energy=energy[runs])
+            tile.runs = count
+
+        budget = self._budget
+        while True:
+            began = time.perf_counter()
+            if not self._advance(budget):
+                break
+            report(float(np.mean(tile.t / tile.stop)))
+            budget = int(budget * min(_SLICE_SECONDS / (time.perf_counter() - began), 8)) + 1
+        watch.finish(tile)
+
+        outcome.u[runs], outcome.v[runs] = self._u[:, :count].T, self._v[:, :count].T
+        ends = outcome.ends[:, runs]
+        ends[0] = tile.meter.energy[:count] if tile.weigh else np.nan
+        ends[1], ends[2], ends[3] = tile.status[:count], tile.watch.settled[:count], tile.steps[:count]
+        if outcome.trace:
+            for lane in np.flatnonzero(tile.recorder.taken[:count] < tile.recorder.samples):
+                for array in outcome.trace:
+                    array[runs.start + lane, int(tile.recorder.taken[lane]) :] = np.nan
+
+    def _advance(self, budget: int) -> int:
+        team = vars(self.tile.model).get("crew")
+        if team is None:
+            return driver.advance(self.tile, budget)
+        team.mail[crew.DISMISSED] = 0
+        helpers = [threading.Thread(target=crew.assist, args=(team, part)) for part in range(1, self.threads)]
+        try:
+            for helper in helpers:
+                helper.start()
+            return driver.advance(self.tile, budget)
+        finally:
+            team.mail[crew.DISMISSED] = 1
+            for helper in filter(threading.Thread.is_alive, helpers):
+                helper.join()
