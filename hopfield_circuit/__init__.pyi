@@ -28,6 +28,16 @@ from .experiment.storage import save as save
 from .netlist import Netlist as Netlist
 from .netlist import NetlistBuilder as NetlistBuilder
 from .netlist import compile_netlist as compile_netlist
+from .problems.adc import ADC as ADC
+from .problems.energy import Binary as Binary
+from .problems.energy import Continuous as Continuous
+from .problems.energy import maximize as maximize
+from .problems.energy import minimize as minimize
+from .problems.lp import LP as LP
+from .problems.qubo import QUBO as QUBO
+from .problems.qubo import Ising as Ising
+from .problems.qubo import MaxCut as MaxCut
+from .problems.qubo.sampler import HopfieldSampler as HopfieldSampler
 from .simulation import Result as Result
 from .simulation import Status as Status
 from .simulation import Trace as Trace

@@ -1,3 +1,4 @@
+from .converters import staircase as staircase
 from .energy_landscape import landscape as landscape
 from .overview import summary as summary
 from .pictures import answer as answer

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # The name of a decoder's class, and "module:function" in this folder. The function is called as
 # ``function(ax, decoder, answers, run)``, where `run` is the best valid run, or 0 if there is none.
 PICTURES: dict[str, str] = {
+    "CodeDecoder": "converters:draw",
     # one line for each kind of answer
 }
 

@@ -1,0 +1,6 @@
+"""Tank and Hopfield's analog-to-digital converter, and its figures of merit."""
+
+from hopfield_circuit.problems.adc.converter import ADC
+from hopfield_circuit.problems.adc.staircase import Staircase
+
+__all__ = ["ADC", "Staircase"]
