@@ -16,10 +16,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, Formatter, NullFormatter
 
 from hopfield_circuit.files.output import atomic, suffix_of
+from hopfield_circuit.plot.formats import SUFFIXES
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _DPI = 120
 
 

@@ -1,0 +1,37 @@
+"""``hopfield plot``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import hopfield_circuit as hc
+from hopfield_circuit.cli.options import check_outputs
+from hopfield_circuit.cli.printing import say
+
+
+def plot(
+    result: Annotated[Path, Parameter(help="A saved result or sweep: .nc or .csv.")],
+    /,
+    out: Annotated[
+        Path | None, Parameter(alias="--plot", help="The picture: .png, .svg or .pdf. By default RESULT.png.")
+    ] = None,
+    *,
+    node: Annotated[list[str] | None, Parameter(help="Draw only this node against time. May be repeated.")] = None,
+) -> int:
+    """Draw a saved result."""
+    loaded = hc.load_result(result)
+    out = out or _unused(result.with_suffix(".png"))
+    check_outputs([result], plot=out)
+    hc.plot.save(hc.plot.outputs(loaded, node) if node else hc.plot.summary(loaded, title=result.name), out)
+    say(f"Wrote {out}")
+    return 0
+
+
+def _unused(path: Path) -> Path:
+    """A name that the user did not choose must not replace a file."""
+    free, number = path, 1
+    while free.exists():
+        number += 1
+        free = path.with_stem(f"{path.stem}-{number}")
+    return free

@@ -1,0 +1,77 @@
+"""Text for people and JSON for programs."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+_PREFIXES = dict(zip(range(-15, 13, 3), ["f", "p", "n", "µ", "m", "", "k", "M", "G", "T"], strict=True))
+
+
+def _inert(text: str) -> str:
+    """Names from a file may not steer the terminal."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)
+
+
+def say(text: str = "") -> None:
+    """Print part of the answer, on stdout."""
+    print(_inert(text))
+
+
+def tell(text: str) -> None:
+    """Print a remark or an error, on stderr."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(_inert(text), file=sys.stderr, flush=True)
+
+
+def say_table(rows: Iterable[Sequence[object]]) -> None:
+    """Print rows in aligned columns."""
+    cells = [[_inert(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def quantity(value: float, unit: str, digits: int = 4) -> str:
+    """A value with an engineering prefix, such as ``4.7 kΩ``."""
+    if math.isnan(value):
+        return "undefined"
+    value = float(f"{value:.{digits}g}")
+    power = 3 * math.floor(math.log10(abs(value)) / 3) if value and math.isfinite(value) else 0
+    power = power if power in _PREFIXES else 0
+    return f"{value / 10.0**power:.{digits}g} {_PREFIXES[power]}{unit}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as ``1 run`` or ``1,024 runs``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def brief(value: Any, most: int = 40, digits: int = 6) -> str:
+    """A number, a word or an array on one line, cut after `most` entries."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        nested = bool(value) and isinstance(value[0], list | tuple)
+        shown = max(1, most // max(1, len(value[0]))) if nested else most
+        rest = f" ... ({len(value):,} in all)" if len(value) > shown else ""
+        return (" / " if nested else " ").join(brief(item, most, digits) for item in value[:shown]) + rest
+    return f"{value + 0.0:.{digits}g}" if isinstance(value, float) else str(value)
+
+
+def print_json(report: Mapping[str, Any]) -> None:
+    """Print one JSON object. Arrays become lists, and NaN and infinity ``null``."""
+    print(json.dumps(_plain(report), allow_nan=False, default=str))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        whole = value.dtype.kind in "biuU" or (value.dtype.kind == "f" and (abs(value) < math.inf).all())
+        return value.tolist() if whole else _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

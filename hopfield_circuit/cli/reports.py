@@ -1,0 +1,127 @@
+"""What ``run`` and ``solve`` say about a simulation and its answers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import hopfield_circuit as hc
+from hopfield_circuit.cli.printing import brief, counted, quantity, say, say_table, tell
+
+if TYPE_CHECKING:
+    import numpy as np
+
+MOST_NODES = 40
+_MOST_RUNS = 4  # side by side; more are summed up
+_MOST_ANSWERS = 20
+
+
+def _tally(words: np.ndarray) -> str:
+    return ", ".join(f"{count:,} {word}" for word, count in Counter(words.tolist()).most_common())
+
+
+def explain(result: hc.Result) -> None:
+    """Tell of choices made for the user, and of runs that ended in a way that needs attention."""
+    for note in result.notes:
+        tell(f"Note: {note}")
+    for name, count in Counter(result.status.tolist()).most_common():
+        if (status := hc.Status(name)) not in (hc.Status.SETTLED, hc.Status.ENDED):
+            tell(f"{count:,} of {counted(result.runs, 'run')} {status}: {status.explanation}")
+
+
+def say_written(*paths: Path | None) -> None:
+    """Name the files that were written."""
+    for path in filter(None, paths):
+        say(f"Wrote {path}")
+
+
+def say_simulation(result: hc.Result, duration: str = "") -> None:
+    """One line on what ran and how it ended."""
+    ran = f"{counted(result.runs, 'run')} of {counted(result.u.shape[1], 'amplifier')}"
+    say(f"{ran} by {result.method}{duration}, seed {result.seed}: {_tally(result.status)}")
+
+
+def nodes_of(result: hc.Result) -> Mapping[str, np.ndarray]:
+    """The final voltages by name; a circuit without names reports its outputs."""
+    return result.nodes or {f"V[{unit}]": column for unit, column in enumerate(result.v.T)}
+
+
+def say_voltages(result: hc.Result) -> None:
+    """The final voltages, energy and settling time: run by run if the runs are few."""
+    import numpy as np
+
+    nodes, finished = nodes_of(result), ~result.failed
+
+    def cells(column: np.ndarray, show: Callable[[float], str]) -> list[str]:
+        if result.runs > _MOST_RUNS:
+            column = column[np.isfinite(column) & finished]
+            column = np.quantile(column, [0, 0.5, 1]) if len(column) else np.full(3, np.nan)
+        return [" none" if np.isnan(value) else f"{'-' if value < 0 else ' '}{show(abs(value))}" for value in column]
+
+    heads = ["lowest", "median", "highest"] if result.runs > _MOST_RUNS else [f"run {k}" for k in range(result.runs)]
+    rows = [["node", *(f" {head}" for head in (heads if result.runs > 1 else ["final"]))]]
+    rows += [[name, *cells(nodes[name], "{:.6g} V".format)] for name in islice(nodes, MOST_NODES)]
+    for label, column, unit in (("energy", result.energy, "W"), ("settling time", result.settling_time, "s")):
+        if np.isfinite(column).any():
+            rows.append([label, *cells(column, partial(quantity, unit=unit))])
+    say_table(rows)
+    if len(nodes) > MOST_NODES:
+        say(f"These are {MOST_NODES} of {len(nodes):,} nodes; --json and --out give all.")
+
+
+def answers_json(solution: hc.Solution) -> dict[str, Any]:
+    """The keys that ``solve`` and ``run`` share for a decoded result."""
+    return {
+        "objective": solution.objective,
+        "solution": solution.solution,
+        "objectives": solution.objectives,
+        "sense": solution.encoding.decoder.sense,
+        "valid_rate": solution.valid_rate,
+        "details": solution.details,
+    }
+
+
+def say_answers(solution: hc.Solution) -> None:
+    """The best answer and how the other runs did; or each run's, if they were given different inputs."""
+    inputs = solution.result.settings.inputs
+    own_inputs = solution.encoding.circuit.runs > 1 or (getattr(inputs, "ndim", 0) == 2 and len(inputs) > 1)
+    (_say_each if own_inputs else _say_best)(solution)
+
+
+def _say_best(solution: hc.Solution) -> None:
+    import numpy as np
+
+    answers, runs = solution.answers, solution.result.runs
+    rows = [("valid runs", f"{answers.valid.sum():,} of {runs:,}")]
+    if solution.best is not None:
+        goal = "lowest" if solution.encoding.decoder.sense == "min" else "highest"
+        hits = np.isclose(solution.objectives, solution.objective, rtol=1e-9, atol=0).sum()
+        mean = np.mean(solution.objectives[answers.valid])
+        spread = f" (the {goal}, in {counted(hits, 'run')}; mean {mean:.7g})" if runs > 1 and hits else ""
+        rows = [("objective", f"{solution.objective:.12g}{spread}"), ("solution", brief(solution.solution, 200)), *rows]
+    shown = solution.details if solution.best is not None else {}
+    say_table(rows + [(name.replace("_", " "), brief(value)) for name, value in shown.items() if np.ndim(value) == 0])
+
+
+def _say_each(solution: hc.Solution) -> None:
+    answers, runs = solution.answers, solution.result.runs
+    rows = [("run", "answer", "objective")]
+    for run in range(min(runs, _MOST_ANSWERS)):
+        valid = answers.valid[run]
+        rows.append((str(run), brief(answers.solution[run]) if valid else "invalid", brief(answers.objective[run])))
+    say_table(rows)
+    more = f"; the first {_MOST_ANSWERS} are shown, and --json gives all" if runs > _MOST_ANSWERS else ""
+    say(f"{answers.valid.sum():,} of {counted(runs, 'run')} valid{more}.")
+
+
+def exit_code(solution: hc.Solution) -> int:
+    """0, or 1 with the reason if no run gave a valid answer."""
+    if solution.best is not None:
+        return 0
+    statuses = solution.answers.details.get("status")
+    tell(f"No run gave a valid answer{'' if statuses is None else ': ' + _tally(statuses)}.")
+    return 1

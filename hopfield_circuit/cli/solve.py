@@ -1,0 +1,85 @@
+"""``hopfield solve``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import hopfield_circuit as hc
+from hopfield_circuit.cli import reports
+from hopfield_circuit.cli.options import Json, Out, Plot, Runs, Seed, Threads, assignments, check_outputs
+from hopfield_circuit.cli.printing import brief, print_json, say
+from hopfield_circuit.cli.progress import progress_bar
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.files.output import check_output
+
+_SAMPLES = 65  # of the energy, for a picture
+
+
+def solve(
+    kind: Annotated[str, Parameter(help="The kind of problem: tsp, maxcut, qubo or lp.")],
+    file: Annotated[Path, Parameter(help="The instance: TSPLIB, an edge list, Biq Mac, MPS, LP or CSV.")],
+    /,
+    *,
+    runs: Runs = None,
+    seed: Seed = None,
+    effort: Annotated[float, Parameter(help="Scales the annealing time; 1 is the default.")] = 1.0,
+    threads: Threads = None,
+    set: Annotated[
+        list[str] | None,
+        Parameter(help="NAME=VALUE: an option of the encoder, such as circuit=continuous.", json_list=False),
+    ] = None,
+    netlist: Annotated[Path | None, Parameter(help="Write the circuit as parts, for hopfield run: .yaml.")] = None,
+    out: Out = None,
+    plot: Plot = None,
+    json: Json = False,
+) -> int:
+    """Encode a problem as a circuit, anneal it, and read the answer."""
+    problem, inputs = _read(kind.lower(), file, assignments(set))
+    check_outputs(inputs, out=out, plot=plot)
+    if netlist is not None:
+        check_output(netlist, inputs, (".yaml", ".yml"))
+    record = hc.Record(_SAMPLES, nodes=()) if plot or (out and out.suffix.lower() != ".csv") else None
+    with progress_bar("Annealing") as progress:
+        solution = hc.solve(
+            problem, runs=runs, seed=seed, effort=effort, threads=threads, progress=progress, record=record
+        )
+    encoding = solution.encoding
+    if out is not None:
+        hc.save(solution, out)
+    if plot is not None:
+        hc.plot.save(hc.plot.summary(solution, title=f"{kind} {file.name}"), plot)
+    if netlist is not None:
+        pass
+    if json:
+        how = {"method": solution.result.method, "guarantee": encoding.guarantee, "parameters": encoding.parameters}
+        print_json(reports.answers_json(solution) | {"seed": solution.seed, "seconds": solution.seconds} | how)
+    else:
+        reports.say_answers(solution)
+        say()
+        reports.say_simulation(solution.result, f" in {solution.seconds:.3g} s")
+        if encoding.parameters:
+            say(
+                "Parameters: "
+                + ", ".join(f"{name} {brief(value, 4, 4)}" for name, value in encoding.parameters.items())
+            )
+        if encoding.guarantee:
+            say(f"Guarantee: {encoding.guarantee}")
+        reports.say_written(out, plot, netlist)
+    reports.explain(solution.result)
+    return reports.exit_code(solution)
+
+
+def _read(kind: str, file: Path, options: dict[str, str]) -> tuple[Any, list[Path]]:
+    """The problem, with `options` typed as in a ``problem:`` block, and the files that were read for it."""
+    from hopfield_circuit.experiment.convert import build
+    from hopfield_circuit.experiment.fields import Field, Source
+    from hopfield_circuit.experiment.overrides import as_tree
+    from hopfield_circuit.netlist.expressions import Parameters
+    from hopfield_circuit.problems import problem_class
+
+    cls, source = problem_class(kind), Source(None, {file: None})
+    if not hasattr(cls, "read"):
+        raise InputError(f"{kind} has no file format. State it in a netlist's problem: block, and use hopfield run.")
+    block = Field(as_tree(options) | {"file": str(file)}, source, Parameters({}))
+    return build(cls, block, per_run=False), list(source.files)
