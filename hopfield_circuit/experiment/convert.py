@@ -181,7 +181,7 @@ def _read(form: str, annotation: Any, field: Field, per_run: bool) -> Any:
 
 
 def _array(field: Field) -> Any:
-    """Lists, a file, whose single column is a vector, or ``{shape: [rows, columns], entries: [[i, j, value], ...]}``."""
+    """Lists, a file (one column is a vector), or ``{shape: [rows, columns], entries: [[i, j, value], ...]}``."""
     if not isinstance(field.value, dict) or field.is_per_run:
         array = field.array(infinite=True)
         return array[:, 0] if field.is_file and array.shape[1] == 1 else array
@@ -230,11 +230,10 @@ def block_of(value: Any) -> Any:
     """`value` as plain data that `convert` reads back. A dataclass leaves out fields that are at their defaults."""
     if isinstance(value, Signal):
         return write_signal(value)
+    kind: Any = type(value)
     if is_dataclass(value):
         written = {
-            f.name: (block_of(getattr(value, f.name)), f.default)
-            for f in fields(value)
-            if f.name in keys_of(type(value))
+            f.name: (block_of(getattr(value, f.name)), f.default) for f in fields(value) if f.name in keys_of(kind)
         }
         return {
             name: item for name, (item, default) in written.items() if default is MISSING or item != block_of(default)

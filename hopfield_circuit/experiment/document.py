@@ -63,7 +63,9 @@ def parse(text: str, file: str | Path | None = None) -> Any:
 def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str], file: str | Path | None) -> InputError:
     found = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     context, line = error.context or "", found
-    if re.match(r"[ -]*\t", lines[found]):
+    if "nesting depth" in str(error.problem):  # some builds of libyaml have a limit of their own
+        cause = _too_deep(line).message
+    elif re.match(r"[ -]*\t", lines[found]):
         cause = "is indented with a tab, which YAML forbids. Indent with spaces."
     elif re.match(r"\s*\xa0", lines[found]):
         cause = "is indented with non-breaking spaces. Type plain spaces instead."

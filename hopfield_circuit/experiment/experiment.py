@@ -95,7 +95,7 @@ class Experiment:
     ) -> None:
         """Interpret a parsed `document`. `netlist` and `settings` stand in for its parts and add to its run block."""
         self.source, self.text, self._given = source, text, (netlist, dict(settings or {}))
-        self._made = dict(like._made) if like else {}
+        self._made: dict[str, _Made] = dict(like._made) if like else {}
         self._read_root(document, overrides or {})
         self.title = title.text() if (title := self.block("title")) else netlist.title if netlist else ""
         if netlist or any(map(self.block, NETLIST_BLOCKS)):
@@ -138,7 +138,8 @@ class Experiment:
                 )
 
         def compiled() -> Compiled:
-            return compile_netlist(given or read_netlist(self._blocks, self.root, self.title), like and like.compiled)
+            netlist = given or read_netlist(self._blocks, self.root, self.title)
+            return compile_netlist(netlist, like.compiled if like else None)
 
         self.compiled = made = self._make("netlist", NETLIST_BLOCKS, compiled)
         self.netlist, self.circuit = made.netlist, made.circuit

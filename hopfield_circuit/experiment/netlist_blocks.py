@@ -102,10 +102,10 @@ class _Reader:
                 raise field.error("another instance has this name. Rename one of them.")
             taken.update(names)
         for subcircuit, alike in groupby(copies, key=lambda copy: copy[0]):
-            _, fields, names, ports = zip(*alike, strict=True)
+            _, fields, groups, ports = zip(*alike, strict=True)
             joined = {port: [node for nodes in ports for node in nodes[port]] for port in ports[0]}
             with fields[0].located():
-                builder.place(subcircuit, [name for group in names for name in group], joined)
+                builder.place(subcircuit, [name for group in groups for name in group], joined)
         return builder.build()
 
     def _copies(self, instance: Field) -> list[tuple[Netlist, Field, list[str], dict[str, list[str]]]]:

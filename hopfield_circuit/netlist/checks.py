@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.netlist.netlist import HIDDEN, Netlist, TopologyError
 from hopfield_circuit.netlist.parts import ABSENT, GROUND, Flags, Parts
@@ -15,7 +14,8 @@ def node_error(netlist: Netlist, node: int, message: str) -> InputError:
         for key in table.columns("node"):
             if len(found := np.flatnonzero(getattr(table, key) == node)):
                 return netlist.error(table, found[0], message)
-    return InputError(message, netlist.file)
+    bar = next((bar for bar in netlist.crossbars if node in np.r_[bar.into, bar.outputs, bar.inverted]), None)
+    return InputError(message, netlist.file, bar.line or None if bar else None)
 
 
 def refuse_nodes(netlist: Netlist, wrong: Flags, message: str) -> None:
@@ -24,7 +24,7 @@ def refuse_nodes(netlist: Netlist, wrong: Flags, message: str) -> None:
         raise node_error(netlist, int(np.argmax(wrong)), message)
 
 
-def in_all_runs(netlist: Netlist, table: Parts, present: Flags | Array, what: str) -> Flags:
+def in_all_runs(netlist: Netlist, table: Parts, present: Flags, what: str) -> Flags:
     """Which parts have `what`. That shapes the circuit, so all runs must agree on it."""
     present = np.atleast_2d(present)
     if (mixed := (present != present[0]).any(axis=0)).any():
@@ -65,16 +65,18 @@ def check_parts(netlist: Netlist) -> None:
             seen.add(named.name[index])
 
 
-def check_connections(netlist: Netlist, spare: IntArray) -> None:
-    """Refuse a node with one terminal on it, which is most often a misspelling. `spare` nodes are exempt."""
+def check_connections(netlist: Netlist) -> None:
+    """Refuse a node with one terminal on it, which is most often a misspelling."""
     terminals = np.zeros(len(netlist.nodes) + 1, np.int64)
     for table in filter(len, netlist.tables):
         for key, column in table.columns("node").items():
             terminals += np.bincount(getattr(table, key) % len(terminals), minlength=len(terminals)) * (
                 1 + column.drives
             )
-    terminals[np.r_[GROUND, ABSENT, spare]] = 2
-    for node in np.flatnonzero(terminals == 1):
+    for bar in netlist.crossbars:
+        np.add.at(terminals, np.r_[bar.into, bar.outputs, bar.inverted], 1)
+    terminals[[GROUND, ABSENT]] = 2
+    for node in np.flatnonzero(terminals == 1).tolist():
         if HIDDEN not in (name := netlist.nodes[node]):
             others = [other for other in netlist.nodes[:20_000] if other != name]
             raise node_error(netlist, node, "nothing else connects to {}. " + suggest(name, others))

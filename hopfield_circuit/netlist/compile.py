@@ -18,7 +18,7 @@ from hopfield_circuit.netlist.equations import Equations
 from hopfield_circuit.netlist.graphs import matrix
 from hopfield_circuit.netlist.netlist import Netlist
 from hopfield_circuit.netlist.parts import GROUND, side_by_side
-from hopfield_circuit.netlist.topology import Topology, lagging, lowered
+from hopfield_circuit.netlist.topology import Topology, lagging, lowered, with_parasitic_lags
 from hopfield_circuit.netlist.values import parse_value
 
 _NEUTRAL = {"gain": 1.0, "offset": 0.0, "swing": 1.0, "low": -1.0, "high": 1.0, "annealed": False, "transfer": LINEAR}
@@ -32,17 +32,26 @@ def compile_netlist(netlist: Netlist, like: Compiled | None = None) -> Compiled:
     try:
         checks.check_crossbars(netlist)
         checks.check_parts(netlist)
-        flat = lowered(netlist)
-        if like is not None and _same_topology(flat, like.flat):
-            equations = like.equations
-        else:
-            lines = [nodes for bar in netlist.crossbars for nodes in (bar.into, bar.outputs, bar.inverted)]
-            checks.check_connections(netlist, np.concatenate([[GROUND], *lines]))
-            equations = Equations(Topology(flat))
-        with np.errstate(over="ignore", invalid="ignore"):
-            return Compiled(_circuit(flat, equations), netlist, flat, equations)
+        with np.errstate(all="ignore"):
+            flat = lowered(netlist)
+            lagged = with_parasitic_lags(flat)
+            for form in filter(None, (flat, lagged)):
+                if like is not None and _same_topology(form, like.flat):
+                    return Compiled(_circuit(form, like.equations), netlist, form, like.equations)
+            checks.check_connections(netlist)
+            try:
+                return _afresh(netlist, flat)
+            except InputError:
+                if lagged is None:
+                    raise
+                return _afresh(netlist, lagged)
     except InputError as error:
         raise _located(error, netlist) from None
+
+
+def _afresh(netlist: Netlist, flat: Netlist) -> Compiled:
+    equations = Equations(Topology(flat))
+    return Compiled(_circuit(flat, equations), netlist, flat, equations)
 
 
 def _located(error: InputError, netlist: Netlist) -> InputError:
@@ -111,12 +120,10 @@ def _circuit(net: Netlist, equations: Equations) -> Circuit:
         block(~in_unit & on_v, n, nodes),
         *driven(~in_unit & ~on_u & ~on_v, n, nodes),
     )
-    with np.errstate(divide="ignore"):
-        R = 1 / np.abs(leak)
     return Circuit(
         T + _products(net, top) if len(net.multipliers) else T,
         _shared(I - _spread(net.opamps.offset, top.opamps, n)),
-        R,
+        1 / np.abs(leak),
         _shared(C),
         G=block(coupled, 0, n) if coupled.any() else None,
         sources=sources,
@@ -127,7 +134,7 @@ def _circuit(net: Netlist, equations: Equations) -> Circuit:
 
 
 def _curves(net: Netlist, n: int) -> dict[str, Any]:
-    opamps = _NEUTRAL | {"transfer": CLIP, "low": net.opamps.low, "high": net.opamps.high}
+    opamps: dict[str, Any] = _NEUTRAL | {"transfer": CLIP, "low": net.opamps.low, "high": net.opamps.high}
     others = n - len(net.amplifiers) - len(net.opamps)
     curves = {}
     for key, neutral in _NEUTRAL.items():

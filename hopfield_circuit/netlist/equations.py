@@ -140,7 +140,7 @@ class Equations:
             "opamp loss": 1 / net.opamps.gain,
             "multiplier": net.multipliers.value[..., self.topology.carried],
         }
-        total = self.constant[:, None]
+        total: Array = self.constant[:, None].astype(float)
         for name, stamp in self.stamps.items():
             total = total + stamp @ np.atleast_2d(values[name])[:, : stamp.shape[1]].T
         try:

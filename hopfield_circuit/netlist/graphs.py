@@ -58,7 +58,8 @@ def heaviest_forest(a: IntArray, b: IntArray, weight: Any, count: int) -> Forest
     edges = matrix(np.minimum(a, b), np.maximum(a, b), (count, count), weight)
     edges.data = 1 / edges.data
     edges.indices, edges.indptr = edges.indices.astype(np.int32), edges.indptr.astype(np.int32)
-    return forest(*csgraph.minimum_spanning_tree(edges).nonzero(), count)
+    a, b = csgraph.minimum_spanning_tree(edges).nonzero()
+    return forest(a, b, count)
 
 
 def first_loop(a: IntArray, b: IntArray, count: int) -> int | None:

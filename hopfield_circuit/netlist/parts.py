@@ -4,6 +4,7 @@ A terminal is a node's number: `GROUND`, a place in the netlist's list of nodes,
 ``(parts,)``, or ``(runs, parts)`` to give each run its own.
 """
 
+# ruff: noqa: RUF009 (_column returns a dataclass field)
 from __future__ import annotations
 
 from collections.abc import Sequence
@@ -107,7 +108,7 @@ class Parts:
         """For how many runs the table holds values."""
         return common_runs(count_runs(getattr(self, name)) for name in self.columns("value"))
 
-    def label(self, index: int) -> str:
+    def label(self, index: Any) -> str:
         """What to call a part in a message."""
         return self.name[index] or f"{self.kind}[{index}]"
 
@@ -121,7 +122,7 @@ class Parts:
 
     def take(self, runs: Runs) -> Self:
         """The parts as one run, or some runs, see them."""
-        return replace(self, **{name: of_runs(getattr(self, name), runs) for name in self.columns("value")})
+        return self.replace(**{name: of_runs(getattr(self, name), runs) for name in self.columns("value")})
 
     def __repr__(self) -> str:
         return f"<{len(self):,} {self.kind}>"

@@ -49,7 +49,7 @@ class _Batch(NamedTuple):
         scale = np.abs(M).max(axis=-1, keepdims=True)  # rows are in siemens or farads, and pivoting compares them
         with np.errstate(all="ignore"):
             M, N = M / scale, N / -scale
-            singular = ~(np.abs(np.linalg.slogdet(M).sign) == 1)
+            singular = ~np.isfinite(np.linalg.slogdet(M).logabsdet)
         if singular.any():
             raise SingularError(self.unknowns[np.argwhere(singular)[0, 1], 0])
         return (N / M if size == 1 else np.linalg.solve(M, N))[:, self.wanted]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hopfield_circuit.circuit import IntArray
+from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.netlist import graphs
 from hopfield_circuit.netlist.checks import in_all_runs, refuse_nodes
@@ -29,6 +29,30 @@ def lowered(netlist: Netlist) -> Netlist:
             series = Resistors.make(count, a=inner, b=outer[soft], value=value, line=line)
             flat = flat.replace(**{kind: table.replace(**{key: moved})}).with_parts(series)
     return flat
+
+
+def with_parasitic_lags(flat: Netlist) -> Netlist | None:
+    """The netlist with a lag in each ideal amplifier that drives a floating capacitor; None if there is none.
+
+    Such a capacitor passes the output straight on. Where that closes a loop, as a Miller capacitor does, the lag
+    makes the loop an ordinary differential equation. It is a millionth of the quickest node's time constant.
+    """
+    amplifiers, resistors, capacitors = flat.amplifiers, flat.resistors, flat.capacitors
+    floating = (capacitors.a != GROUND) & (capacitors.b != GROUND)
+    ends = np.r_[capacitors.a[floating], capacitors.b[floating]]
+    ideal = (np.isin(amplifiers.output, ends) | np.isin(amplifiers.inverted, ends)) & ~lagging(flat)
+    if not ideal.any():
+        return None
+
+    def at_nodes(table: Resistors | Capacitors, values: Array) -> Array:
+        shape = len(table), len(flat.nodes)
+        return values @ graphs.matrix(np.tile(np.arange(len(table)), 2), np.r_[table.a, table.b], shape)
+
+    C = at_nodes(capacitors, capacitors.value)
+    rates = at_nodes(resistors, 1 / resistors.value) / np.where(C > 0, C, np.inf)
+    rates[..., np.setdiff1d(np.r_[GROUND, amplifiers.output, amplifiers.inverted], ABSENT)] = 0
+    bandwidth = 1e6 * np.maximum(rates.max(axis=-1, keepdims=True), 1.0) / (2 * np.pi)
+    return flat.replace(amplifiers=amplifiers.replace(bandwidth=np.where(ideal, bandwidth, amplifiers.bandwidth)))
 
 
 def lagging(netlist: Netlist) -> Flags:
@@ -105,7 +129,8 @@ class Topology:
             cause = (
                 f'"{net.nodes[node]}" is already driven by {", ".join(rivals[:5])}' if node and rivals else "is shorted"
             )
-            raise net.error(*owners[last], f"{cause}. Give it a node of its own, or join them through a resistor.")
+            table, index = owners[last]
+            raise net.error(table, index, f"{cause}. Give it a node of its own, or join them through a resistor.")
         self.tied = graphs.forest(plus[present], minus[present], self.count)
         self.root = self.tied.root
         self.driven = self._marked(plus[present], minus[present])
@@ -155,7 +180,7 @@ class Topology:
         #: the unit whose equation is each root's, or -1
         self.unit = np.full(self.count, -1)
         self.unit[inputs[owned]] = first[owned]
-        extra = np.flatnonzero(self.is_state & (self.unit < 0))
+        extra = np.flatnonzero(self.is_state & (self.unit < 0)).tolist()
         self.unit[extra] = self._add_units([net.nodes[k] + ("" if self.plain[k] else " (charge)") for k in extra])
         #: nodes whose voltage is their unit's u
         self.kept = (self.unit >= 0) & (self.plain | alone)

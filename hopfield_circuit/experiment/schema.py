@@ -1,0 +1,171 @@
+"""The JSON Schema that gives editors completion for netlists, drawn from the tables that the reader uses.
+
+To renew it: ``python -m hopfield_circuit.experiment.schema > docs/netlist.schema.json``
+"""
+
+from __future__ import annotations
+
+import json
+import typing
+from collections.abc import Collection
+from dataclasses import fields
+from typing import Any
+
+from hopfield_circuit.circuit import CURVES
+from hopfield_circuit.experiment import run_block
+from hopfield_circuit.experiment.convert import alternatives, keys_of
+from hopfield_circuit.experiment.encoder_blocks import ENCODERS, kinds
+from hopfield_circuit.experiment.experiment import BLOCKS, FORMAT
+from hopfield_circuit.experiment.fields import PER_RUN
+from hopfield_circuit.experiment.netlist_blocks import CROSSBAR_KEYS, INSTANCE_KEYS
+from hopfield_circuit.experiment.part_lists import PART_LISTS, SPELLINGS, SUMMING, Spelling
+from hopfield_circuit.experiment.schedules import POINT_SHAPES, SHAPES
+from hopfield_circuit.netlist.crossbar import SIGNS
+from hopfield_circuit.netlist.parts import REQUIRED
+from hopfield_circuit.netlist.values import QUANTITIES
+from hopfield_circuit.problems import problem_class
+
+Schema = dict[str, Any]
+
+NAME, NAMES, VALUE, VALUES, SIGNAL, DRIVE, BY_NODE = (
+    {"$ref": f"#/$defs/{name}"} for name in ("name", "names", "value", "values", "signal", "drive", "by_node")
+)
+TEXT, FLAG = {"type": "string"}, {"type": ["boolean", "string"]}
+
+
+def _block(properties: Schema, required: Collection[str] = ()) -> Schema:
+    block = {"type": "object", "properties": properties, "additionalProperties": False}
+    return block | ({"required": list(required)} if required else {})
+
+
+def _list(items: Schema, count: int | None = None) -> Schema:
+    return {"type": "array", "items": items} | ({"minItems": count, "maxItems": count} if count else {})
+
+
+def _each(values: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": values}
+
+
+def _either(*options: Schema) -> Schema:
+    return {"anyOf": list(options)} if len(options) > 1 else options[0]
+
+
+def _signal_keys() -> Schema:
+    shapes = {
+        form: _either(_list(VALUE), _block(dict.fromkeys((field.name for field in fields(kind)), VALUE)))
+        for form, kind in SHAPES.items()
+    }
+    return {
+        "constant": VALUE,
+        **shapes,
+        "points": _either(_list(_list(VALUE, 2)), TEXT),
+        "shape": {"enum": list(POINT_SHAPES)},
+        "relative": FLAG,
+        "cyclic": _block({"schedule": SIGNAL, "cycles": VALUE}, ["schedule", "cycles"]),
+    }
+
+
+def _part(spelling: Spelling) -> Schema:
+    special = {"name": NAMES, "transfer": {"enum": list(CURVES)}, "active": {"enum": list(SUMMING)}}
+    special["signal"] = _either(VALUES, SIGNAL)
+    keys: Schema = {}
+    for name, (key, item) in spelling.places.items():
+        column = spelling.kind.columns()[name]
+        entry = special.get(name) or {"node": NAMES, "value": VALUES, "flag": FLAG}[column.role]
+        if item is None and column.role == "value" and key != "scale":
+            notes = [f"A {QUANTITIES[column.unit]}, in {column.unit}."] if column.unit else []
+            notes += [] if column.default is REQUIRED else [f"By default {column.default:g}."]
+            entry = entry | ({"description": " ".join(notes)} if notes else {})
+        keys[key] = entry if item is None else _list(entry, 2)
+    required = dict.fromkeys([*spelling.required, *filter(None, [spelling.mark])])
+    return _block(keys | dict.fromkeys(spelling.shorthands, VALUES), required)
+
+
+def _body() -> Schema:
+    crossbar = dict.fromkeys(CROSSBAR_KEYS, NAMES) | dict.fromkeys(("weights", "unit", "floor"), VALUES)
+    instance = {
+        "name": NAMES,
+        "subcircuit": NAME,
+        "ports": _either(_list(NAMES), _each(NAMES)),
+        "params": _each(VALUES),
+    }
+    return {
+        **{name: _list(_either(*(_part(s) for s in SPELLINGS if s.block == name))) for name in PART_LISTS},
+        "crossbars": _list(_block(crossbar | {"signs": {"enum": list(SIGNS)}}, CROSSBAR_KEYS[:3])),
+        "instances": _list(_block(instance, INSTANCE_KEYS[:3])),
+    }
+
+
+def _run() -> Schema:
+    keys: Schema = dict.fromkeys(run_block.DEFAULTS, _either(VALUE, {"type": "null"}))
+    keys |= dict.fromkeys(run_block.BY_NODE, BY_NODE) | dict.fromkeys(run_block.DRIVES, DRIVE)
+    keys |= dict.fromkeys(run_block.SEVERAL, _either(DRIVE, _list(DRIVE)))
+    for key, choices in run_block.CHOICES.items():
+        keys[key] = _either({"enum": list(choices)}, *([BY_NODE] if key in run_block.BY_NODE else []))
+    keys["gain"] = _either({"const": "auto"}, SIGNAL)
+    keys["record"] = _either(FLAG, NAMES, _block({"times": VALUES, "nodes": NAMES, "energy": FLAG}))
+    return _block(keys)
+
+
+def _typed(annotation: Any) -> Schema:
+    """The schema of a dataclass field. Lists and mappings are not looked into."""
+    simple = {"null": {"type": "null"}, "flag": FLAG, "integer": VALUE, "number": VALUE, "signal": SIGNAL, "path": TEXT}
+    simple |= {"text": NAME, "tuple": {"type": "array"}, "list": {"type": "array"}, "mapping": {"type": "object"}}
+    options: list[Schema] = []
+    for form, member in alternatives(annotation):
+        option = {"enum": list(typing.get_args(member))} if form == "choice" else simple.get(form, {})
+        option = _dataclass(member) if form == "block" else option
+        options += [option] if option not in options else []
+    return _either(*options) if options and {} not in options else {}
+
+
+def _dataclass(kind: Any, **more: Schema) -> Schema:
+    keys = {key: _typed(annotation) for key, annotation in keys_of(kind).items()}
+    return _block(more | ({"file": TEXT} if hasattr(kind, "read") else {}) | keys)
+
+
+def _encoder(block: str) -> Schema:
+    table = kinds(block)
+    cases = [
+        {
+            "if": {"properties": {"kind": {"const": kind}}},
+            "then": _dataclass(problem_class(kind, table), kind={}, effort=VALUE),
+        }
+        for kind in sorted(table)
+    ]
+    return {"type": "object", "properties": {"kind": {"enum": sorted(table)}}, "required": ["kind"], "allOf": cases}
+
+
+def schema() -> Schema:
+    """The schema of a netlist file."""
+    body = _body()
+    shared = {name: {"$ref": f"#/$defs/{name}"} for name in (*body, *ENCODERS)}
+    parts = {name: shared[name] for name in body}
+    decode = {"outputs": NAMES, "scale": VALUES, "train": {}, **{name: shared[name] for name in ENCODERS}}
+    blocks: Schema = {name: {} for name in BLOCKS} | shared
+    blocks |= {
+        "title": NAME,
+        "format": {"const": FORMAT},
+        "params": _each(VALUE),
+        "subcircuits": _each(_block({"ports": NAMES, "params": _each(VALUE), **parts}, ["ports"])),
+        "decode": _block(decode, ["outputs"]),
+        "run": _run(),
+    }
+    definitions = {
+        "name": {"type": ["string", "number", "boolean"], "description": "A name, or a range such as u1..100."},
+        "names": _either(NAME, _list(NAME)),
+        "value": _either({"type": ["number", "string"]}, _block({PER_RUN: VALUES}, [PER_RUN]))
+        | {"description": "A value such as 4k7 or 100nF, a parameter, or an expression."},
+        "values": _either(VALUE, _list(VALUES)),
+        "by_node": _either(VALUES, _each(VALUES)),
+        "signal": _either(VALUE, _block(_signal_keys())),
+        "drive": _either(VALUE, _block(_signal_keys() | {"weights": BY_NODE})),
+        **body,
+        **{name: _encoder(name) for name in ENCODERS},
+    }
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "hopfield_circuit netlist"}
+    return header | _block(blocks) | {"$defs": definitions}
+
+
+if __name__ == "__main__":
+    print(json.dumps(schema(), indent=1))
