@@ -9,6 +9,7 @@ STORED_VALUES = 2_500_000_000  # numbers in a result file that is loaded
 SIGNAL_SEGMENTS = 2_000_000  # corners of one source or schedule in one run
 EXPLICIT_COUPLINGS = 100_000_000  # entries of a structured coupling that is written out
 VARIABLES = 20_000_000  # variables of a problem, or elements of one expression in them
+CITIES = 2_000  # of a tour, which takes the square of this in amplifiers
 ADC_BITS = 24
 ADC_INPUTS = 5_000_000  # inputs of a staircase
 PARTS = 2_000_000  # single parts in a netlist, with ranges and subcircuits expanded
