@@ -35,7 +35,7 @@ def multiplier_circuit(program: Program, effort: float = 1.0, tolerance: float |
         annealed=False,
         names=_names(x=n, y=m, z=m),
     )
-    decoder = ProgramDecoder(program, scales, tolerance or 1e-6)
+    decoder = ProgramDecoder(program, scales, tolerance or 1e-7)
     guarantee = "An equilibrium off the rails is an exact optimum. Each status is verified on the original problem."
     return Encoding(circuit, _settings(effort), decoder, guarantee, {"circuit": "multiplier"})
 
@@ -65,7 +65,7 @@ def tank_hopfield_circuit(program: Program, effort: float, tolerance: float | No
 
 
 def _settings(effort: float, stop: float = _STOP) -> Settings:
-    return Settings(stop=float(count_steps(stop, effort)), method="implicit", runs=1)
+    return Settings(stop=float(count_steps(stop, effort)), method="implicit", rtol=1e-9, runs=1)
 
 
 def _names(**counts: int) -> list[str]:

@@ -1,6 +1,6 @@
-"""Reading a convex program's answer from the outputs, and proving its status.
+"""Reading a convex program's answer from the outputs, and checking its status on the original problem.
 
-Each test compares a residual with the terms that make it up, so none depends on the units of a row or a column.
+Each residual is compared with a typical value of its own row or column, so no test depends on units.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ from hopfield_circuit.problems.encoding import Answers
 from hopfield_circuit.problems.lp.program import Program, Scales
 
 Mask = NDArray[np.bool_]
-_ROUNDING = 1e-14
+_ROUNDING = 1e-13
+_RAY_MARGIN = 1e4  # by which what a ray gains must exceed its own error
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,18 +51,18 @@ class ProgramDecoder:
             bound = np.where(reduced > 0, p.lower, p.upper)
             unbalanced = np.where(abs(x - bound) <= 1e-12 * abs(x), 0.0, abs(reduced))
 
-            # A sum of zeros has no size of its own, so a small share of a typical one stands in for it.
-            floor = 1e-3 if self.exact else 1.0
-            row_size = abs(x) @ abs(p.A.T)
-            cost_size = abs(p.c) + abs(x) @ abs(p.Q) + abs(y) @ abs(p.A) + floor * scales.objective / scales.columns
-            optimal = (apart <= self.tolerance * (row_size + floor * scales.rows)).all(axis=1)
-            optimal &= (unbalanced <= self.tolerance * cost_size).all(axis=1)
-            feasible = (outside <= self.tolerance * scales.rows + _ROUNDING * row_size).all(axis=1)
-            infeasible = self._proves_infeasible(y)
-            unbounded = (feasible if self.exact else ~infeasible) & self._is_descending_ray(x)
+            row_room = self.tolerance * (abs(sums) + scales.rows) + _ROUNDING * (abs(x) @ abs(p.A.T))
+            cost_room = self.tolerance * (abs(p.c) + scales.objective / scales.columns)
+            cost_room = cost_room + _ROUNDING * (abs(x) @ abs(p.Q) + abs(y) @ abs(p.A))
+            optimal = (apart <= row_room).all(axis=1) & (unbalanced <= cost_room).all(axis=1)
+            scaled = p.scaled(scales)
+            infeasible = _proves_infeasible(scaled, self._ray(v[:, n : n + m]))
+            # The classic circuit strays further outside the further it goes, so it cannot show a feasible point.
+            feasible = (outside <= row_room).all(axis=1) | (not self.exact)
+            unbounded = feasible & _descends_for_ever(scaled, self._ray(v[:, :n]))
             objective = p.offset + x @ p.c + (x * curved).sum(axis=1) / 2
         solved = "optimal" if self.exact else "approximate"
-        status = np.select([infeasible, unbounded, optimal], ["infeasible", "unbounded", solved], "unsolved")
+        status = np.select([optimal, infeasible, unbounded], [solved, "infeasible", "unbounded"], "unsolved")
         sign = 1.0 if p.sense == "min" else -1.0
         details = {
             "status": status,
@@ -72,33 +73,23 @@ class ProgramDecoder:
         }
         return Answers(status == solved, np.where(status == solved, sign * objective + 0.0, np.nan), x, details)
 
-    def _leading(self, ray: Array, units: Array) -> Array:
-        """`ray` without the elements that are negligible beside its largest."""
-        sizes = abs(ray / units)
-        return np.where(sizes > self.tolerance * sizes.max(axis=1, keepdims=True, initial=0.0), ray, 0.0)
+    def _ray(self, outputs: Array) -> Array:
+        """The direction of `outputs` if they have run far off, and otherwise 0."""
+        size = abs(outputs).max(axis=1, keepdims=True, initial=0.0)
+        return np.where(size >= (1e7 if self.exact else 1e3), outputs / size, 0.0)
 
-    def _proves_infeasible(self, y: Array) -> Mask:
-        """Farkas's lemma: ``y'A x`` is greater for every x within its bounds than the rows' limits allow."""
-        p, scales = self.program, self.scales
-        y = self._leading(y, 1 / scales.rows)
-        slope = y @ p.A
-        bound = np.where(slope > 0, p.lower, p.upper)
-        flat = abs(slope) <= self.tolerance * (abs(y) @ abs(p.A))
-        slope = np.where(flat & np.isinf(bound), 0.0, slope)
-        least = np.where(slope == 0, 0.0, slope * bound)
-        allowed = np.where(y == 0, 0.0, y * np.where(y > 0, p.row_upper, p.row_lower))
-        terms = np.hstack([least, -allowed])
-        return terms.sum(axis=1) > self.tolerance * abs(terms).sum(axis=1)
 
-    def _is_descending_ray(self, x: Array) -> Mask:
-        """Whether the objective falls for ever in the direction of `x`, with no limit in the way."""
-        p = self.program
-        ray = self._leading(x, self.scales.columns)
-        ray = np.where(np.isinf(np.where(ray > 0, p.upper, p.lower)), ray, 0.0)
-        change = ray @ p.A.T
-        free = np.isinf(np.where(change > 0, p.row_upper, p.row_lower))
-        return (
-            (free | (abs(change) <= self.tolerance * (abs(ray) @ abs(p.A.T)))).all(axis=1)
-            & (abs(ray @ p.Q) <= self.tolerance * (abs(ray) @ abs(p.Q))).all(axis=1)
-            & (ray @ p.c < -self.tolerance * (abs(ray) @ abs(p.c)))
-        )
+def _proves_infeasible(p: Program, y: Array) -> Mask:
+    """Farkas's lemma: for every x within its bounds, ``y'A x`` is more than the rows' limits allow."""
+    slopes = np.hstack([y @ p.A, -y])
+    ends = np.where(slopes > 0, np.r_[p.lower, p.row_lower], np.r_[p.upper, p.row_upper])
+    terms, error = np.where(np.isinf(ends), 0.0, slopes * ends), np.where(np.isinf(ends), abs(slopes), 0.0)
+    return terms.sum(axis=1) > _RAY_MARGIN * error.max(axis=1) + _ROUNDING * abs(terms).sum(axis=1)
+
+
+def _descends_for_ever(p: Program, x: Array) -> Mask:
+    """Whether the objective falls in the direction `x`, with no curvature and no limit in the way."""
+    moves = np.hstack([x, x @ p.A.T])
+    ends = np.where(moves > 0, np.r_[p.upper, p.row_upper], np.r_[p.lower, p.row_lower])
+    error = np.maximum(np.where(np.isinf(ends), 0.0, abs(moves)).max(axis=1), abs(x @ p.Q).max(axis=1))
+    return -(x @ p.c) > _RAY_MARGIN * error + _ROUNDING * (abs(x) @ abs(p.c))
