@@ -1,0 +1,121 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.integrate import solve_ivp
+
+import hopfield_circuit as hc
+
+
+def network(n, density=1.0):
+    rng = np.random.default_rng(n)
+    upper = sparse.triu(sparse.random_array((n, n), density=density, rng=rng, data_sampler=rng.standard_normal), 1)
+    T = (upper + upper.T) / np.sqrt(n * density)
+    return (T.toarray() if density == 1 else T), 0.1 * rng.normal(size=n)
+
+
+ANNEAL = hc.Settings(stop=20.0, gain=hc.Geometric(0.3, 10.0), spread=0.1, seed=1)
+
+
+@pytest.mark.parametrize("n, density, runs", [(30, 1, 200), (700, 1, 1), (3000, 0.005, 1)])
+@pytest.mark.parametrize("extra", [{}, {"noise": 0.05, "stop": 2.0}])
+def test_threads_do_not_change_the_result(n, density, runs, extra):
+    circuit = hc.Circuit(*network(n, density))
+    one, two = (hc.simulate(circuit, ANNEAL, runs=runs, threads=threads, **extra) for threads in (1, 2))
+    np.testing.assert_array_equal(one.u, two.u)
+    np.testing.assert_array_equal(one.energy, two.energy)
+
+
+@pytest.mark.parametrize(
+    "extra", [{}, {"method": "stiff"}, {"noise": 0.1}, {"noise": 0.3, "clock": 0.1, "method": "sequential"}]
+)
+def test_recording_does_not_change_the_result(extra):
+    circuit = hc.Circuit(*network(30))
+    plain, recorded = (hc.simulate(circuit, ANNEAL, runs=20, record=record, **extra) for record in (None, 33))
+    np.testing.assert_array_equal(plain.u, recorded.u)
+    np.testing.assert_allclose(recorded.trace.u[:, -1], plain.u, atol=2e-6)
+    np.testing.assert_allclose(recorded.trace.energy[:, -1], plain.energy, rtol=1e-6)
+
+
+@pytest.mark.parametrize("n, density, runs", [(16, 1, 1), (100, 1, 70), (500, 0.02, 20)])
+def test_an_annealed_ensemble_agrees_with_scipy(n, density, runs):
+    (T, I), starts = network(n, density), 0.1 * np.random.default_rng(0).normal(size=(runs, n))
+    result = hc.simulate(hc.Circuit(T, I), ANNEAL, initial=starts, spread=0)
+    expected = solve_ivp(
+        lambda t, u: T @ np.tanh(0.3 * (100 / 3) ** (t / 20) * u) + I - u, (0, 20), starts[-1], rtol=1e-10, atol=1e-12
+    )
+    np.testing.assert_allclose(result.u[-1], expected.y[:, -1], atol=1e-4)
+    u, v = result.u[-1], np.tanh(10 * result.u[-1])
+    np.testing.assert_allclose(result.v[-1], v, atol=1e-12)
+    stored = u * v - (np.logaddexp(10 * u, -10 * u) - np.log(2)) / 10
+    assert result.energy[-1] == pytest.approx(-v @ T @ v / 2 - I @ v + stored.sum(), rel=1e-11)
+
+
+def test_a_second_run_owes_nothing_to_the_first():
+    circuit, fresh = (hc.Circuit(*network(9), transfer="sign") for _ in range(2))
+    hc.simulate(circuit, stop=5, initial=np.ones(9))
+    np.testing.assert_array_equal(*(hc.simulate(c, stop=5, initial=np.zeros(9)).u for c in (circuit, fresh)))
+    np.testing.assert_array_equal(
+        hc.simulate(pickle.loads(pickle.dumps(circuit)), stop=5).u, hc.simulate(fresh, stop=5).u
+    )
+
+
+def test_chosen_nodes_at_chosen_times():
+    circuit = hc.Circuit(np.zeros((3, 3)), [1, 2, 3], transfer="linear", names=["a", "b", "c"])
+    result = hc.simulate(circuit, stop=2, record=hc.Record([0, 0.5, 0.5, 2], ["c"]))
+    np.testing.assert_allclose(result.trace.nodes["c"][0], 3 * -np.expm1([0, -0.5, -0.5, -2]), atol=1e-5)
+    assert result.trace.u.shape == (1, 4, 1) and result.nodes["b"][0] == result.v[0, 1]
+
+
+def test_memory_does_not_grow_with_the_steps():
+    def peak(stop):
+        tracemalloc.start()
+        hc.simulate(hc.Circuit(*network(9)), stop=stop, dt=0.1, noise=0.1, record=10)
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    peak(1)
+    assert peak(20_000) < 1.5 * peak(10)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_progress_can_stop_a_long_run(threads):
+    def interrupt(fraction):
+        assert 0 <= fraction < 1
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        hc.simulate(hc.Circuit(*network(50)), stop=1e6, dt=0.1, noise=0.1, runs=64, threads=threads, progress=interrupt)
+
+
+def test_a_drawn_seed_repeats_the_run():
+    first = hc.simulate(hc.Circuit([[0.0]]), stop=1, noise=1.0)
+    assert first.seed < 2**53
+    assert hc.simulate(hc.Circuit([[0.0]]), first.settings).u == first.u
+
+
+@pytest.mark.parametrize(
+    "settings, words",
+    [
+        ({"stop": -1}, "stop"),
+        ({"stop": np.nan}, "stop"),
+        ({"rtoll": 1}, 'Did you mean "rtol"'),
+        ({"method": "rk455"}, "rk45"),
+        ({"initial": [1, 2, 3]}, "initial"),
+        ({"initial": np.ones((3, 2)), "runs": 4}, "number of runs"),
+        ({"clock": 0.1, "method": "rk4"}, "clocked"),
+        ({"clock": 2}, "first tick"),
+        ({"dt": 1e-12, "method": "exact"}, "steps"),
+        ({"record": [2.0]}, "after the stop"),
+        ({"record": 10**10}, "recorded values"),
+        ({"runs": 10**10}, "limit"),
+        ({"order": "random"}, "sequential"),
+        ({"threads": 0}, "threads"),
+    ],
+)
+def test_bad_settings_are_named(settings, words):
+    with pytest.raises(hc.InputError, match=words):
+        hc.simulate(hc.Circuit(np.zeros((2, 2))), **{"stop": 1} | settings)

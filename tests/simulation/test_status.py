@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+
+import hopfield_circuit as hc
+from hopfield_circuit import Status
+
+LATCH = np.array([[0, -1.0], [-1, 0]])
+RING = -np.roll(np.eye(3), 1, axis=1)
+
+
+def status(circuit, **settings):
+    return hc.simulate(circuit, **settings).status[0]
+
+
+@pytest.mark.parametrize("method", ["auto", "stiff", "etd2", "rk4", "exact"])
+@pytest.mark.parametrize("scale", [1e-9, 1.0])
+def test_settling_time_of_an_rc(method, scale):
+    result = hc.simulate(hc.Circuit([[0.0]], scale, 1e3, 1e-9), stop=2e-5, method=method)
+    assert result.status[0] == Status.SETTLED
+    assert result.settling_time[0] == pytest.approx(1e-6 * np.log(1000), rel=0.06)
+    assert result.u[0, 0] == pytest.approx(1e3 * scale * -np.expm1(-20), rel=1e-6)
+
+
+def test_a_slow_mode_is_not_mistaken_for_rest():
+    circuit = hc.Circuit([[0.99]], 0.01, transfer="linear")
+    assert status(circuit, stop=400) == Status.ENDED
+    assert hc.simulate(circuit, stop=2000).settling_time[0] == pytest.approx(100 * np.log(1000), rel=0.1)
+
+
+def test_nothing_settles_while_a_signal_changes():
+    circuit = hc.Circuit([[0.0]], 1.0)
+    assert status(circuit, stop=50, gain=hc.Linear(1, 2)) == Status.ENDED
+    late = hc.simulate(circuit, stop=1000, bias=hc.Pulse(0, 1, width=1e-2, delay=900))
+    assert late.status[0] == Status.SETTLED and 900 < late.settling_time[0] < 905
+
+
+@pytest.mark.parametrize("method", ["auto", "stiff", "exact", "implicit"])
+@pytest.mark.parametrize("n", [2, 40, 100])
+def test_resting_on_a_saddle_is_not_settling(method, n):
+    circuit = hc.Circuit((np.eye(n) - 1) / 2)
+    assert status(circuit, stop=20, gain=5, method=method) == Status.SADDLE
+    assert status(circuit, stop=20, gain=1, method=method) == Status.SETTLED
+
+
+def test_oscillation():
+    assert status(hc.Circuit(RING), stop=40, gain=5, initial=[0.1, 0, 0]) == Status.OSCILLATING
+    assert status(hc.Circuit(RING), stop=80, gain=hc.Linear(4, 5), initial=[0.1, 0, 0]) == Status.OSCILLATING
+    assert status(hc.Circuit(RING), stop=60, gain=1.5, initial=[0.1, 0, 0]) == Status.SETTLED
+    assert status(hc.Circuit(LATCH, transfer="sign"), stop=9, clock=1, initial=[1, 1]) == Status.OSCILLATING
+    assert status(hc.Circuit([[0.0]]), stop=60, bias=hc.Sine(1, 0.3)) == Status.ENDED
+
+
+@pytest.mark.parametrize("extra", [{}, {"gain": hc.Geometric(1, 9)}, {"noise": 0.01}])
+def test_a_step_that_is_too_long_says_so(extra):
+    settings = {"stop": 400, "dt": 3, "gain": 5, "method": "exact", "initial": [1, 0.9]} | extra
+    assert status(hc.Circuit(3 * LATCH), **settings) == Status.OSCILLATING
+    assert status(hc.Circuit(3 * LATCH), **settings | {"dt": None}) in (Status.SETTLED, Status.ENDED)
+
+
+@pytest.mark.parametrize("method", ["euler", "rk4"])
+def test_an_unstable_explicit_step_diverges(method):
+    assert status(hc.Circuit(LATCH), stop=30, dt=3, method=method, initial=[1, 0]) == Status.DIVERGED
+
+
+def test_one_run_fails_without_harming_its_neighbours():
+    gain = np.r_[10.0, np.full(19, 0.5)]
+    result = hc.simulate(hc.Circuit([[1.0]], 1.0, transfer="linear"), stop=100, gain=gain, record=5)
+    assert result.status[0] == Status.DIVERGED and result.failed.tolist() == [True] + [False] * 19
+    assert np.isnan(result.trace.u[0, -1, 0])
+    np.testing.assert_allclose(result.u[1:], 2.0, rtol=1e-5)
+
+
+def test_out_of_steps():
+    assert status(hc.Circuit(RING), stop=100, gain=5, initial=[1, 0, 0], max_steps=20) == Status.OUT_OF_STEPS
+
+
+def test_a_long_run_at_rest_costs_no_more_than_a_short_one():
+    result = hc.simulate(hc.Circuit(LATCH), stop=1e9, gain=10, initial=[0.1, 0], method="rk45")
+    assert result.status[0] == Status.SETTLED and result.steps[0] < 200
+    np.testing.assert_allclose(result.u[0], [np.tanh(10), -np.tanh(10)], atol=1e-7)
+
+
+def test_sliding_along_a_jump_gets_to_the_end():
+    result = hc.simulate(hc.Circuit([[-1.0]], 0.3, transfer="sign"), stop=3, initial=[1.0])
+    assert not result.failed[0] and abs(result.u[0, 0]) < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("method", ["auto", "stiff"])
+def test_a_slow_unbiased_anneal_ends_at_the_right_corner(seed, method):
+    rng = np.random.default_rng(seed)
+    upper = np.triu(rng.normal(size=(24, 24)), 1) / np.sqrt(24)
+    T, start = upper + upper.T, 0.1 * rng.normal(size=24)
+    expected = solve_ivp(
+        lambda t, u: T @ np.tanh(0.1 * 100 ** (t / 1000) * u) - u, (0, 1000), start, "DOP853", rtol=1e-9, atol=1e-300
+    ).y[:, -1]
+    result = hc.simulate(hc.Circuit(T), stop=1000, gain=hc.Geometric(0.1, 10), initial=start, method=method, atol=1e-8)
+    np.testing.assert_allclose(result.u[0], expected, atol=1e-4)
+
+
+def test_a_state_that_would_underflow_is_still_followed():
+    result = hc.simulate(hc.Circuit(LATCH), stop=20_000, gain=hc.Geometric(0.1, 10), initial=[[0, 1e-2], [1e-2, 0]])
+    np.testing.assert_allclose(result.v, [[-1, 1], [1, -1]], atol=1e-6)
+
+
+@pytest.mark.parametrize("circuit", [hc.Circuit(LATCH, 0.5, transfer="sigmoid"), hc.Circuit(LATCH, 0.2)])
+def test_a_run_that_rounding_decided_says_so(circuit):
+    settings = {"gain": hc.Geometric(0.1, 30), "initial": [0, 0.01]}
+    assert status(circuit, stop=1000, **settings) in (Status.ROUNDING, Status.SADDLE)
+    assert status(circuit, stop=30, **settings) == Status.ENDED
