@@ -4,10 +4,9 @@ import gc
 import io
 import logging
 import os
-import signal
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from cyclopts import App, CycloptsError, Parameter
@@ -16,13 +15,14 @@ from hopfield_circuit import __version__
 from hopfield_circuit.cli.check import check
 from hopfield_circuit.cli.example import example
 from hopfield_circuit.cli.export import export
+from hopfield_circuit.cli.interrupt import answer_promptly, end_by_signal
 from hopfield_circuit.cli.plot import plot
 from hopfield_circuit.cli.printing import tell
 from hopfield_circuit.cli.run import run
 from hopfield_circuit.cli.solve import solve
 from hopfield_circuit.errors import HopfieldError, SimulationError
 
-COMMANDS = (
+COMMANDS: tuple[Callable[..., int], ...] = (
     run,
     check,
     solve,
@@ -56,13 +56,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Start-up and exit are mostly imports and their teardown, in which the collector finds nothing to free.
+    # Start-up and exit are mostly imports and their teardown, in which the collector finds little to free.
     gc.set_threshold(200_000)
+    answer_promptly()
     code = _exit_code(sys.argv[1:])
     gc.freeze()
-    if code == INTERRUPTED:  # end by the signal: a shell's loop then stops too, and no compiling thread is awaited
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+    if code == INTERRUPTED:
+        end_by_signal()
     return code
 
 
@@ -117,7 +117,7 @@ def _notes_on_stderr() -> Iterator[None]:
     logger.addHandler(handler)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: logger.warning("Warning: %s", message)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: logger.warning("Warning: %s", message)
             yield
     finally:
         logger.removeHandler(handler)

@@ -37,9 +37,7 @@ def _findings(analysis: Analysis) -> list[tuple[str, str]]:
         "T is symmetric" if analysis.symmetric else f"T is asymmetric: |T - T'| / |T + T'| = {analysis.asymmetry:.3g}"
     )
     times = " to ".join(dict.fromkeys(quantity(time, "s") for time in analysis.time_constants))
-    critical = f"{analysis.critical_gain:.5g}"
-    if not 0 < analysis.critical_gain < math.inf:
-        critical = "none: " + ("no gain splits the equilibrium" if analysis.critical_gain else "a curve is a step")
+    critical = f"{analysis.critical_gain:.5g}" if math.isfinite(analysis.critical_gain) else "none"
     return [
         ("symmetry", symmetry),
         ("time constants", times),

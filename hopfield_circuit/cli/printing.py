@@ -56,7 +56,7 @@ def brief(value: Any, most: int = 40, digits: int = 6) -> str:
     if isinstance(value, list | tuple):
         nested = bool(value) and isinstance(value[0], list | tuple)
         shown = max(1, most // max(1, len(value[0]))) if nested else most
-        rest = f" ... ({len(value):,} in all)" if len(value) > shown else ""
+        rest = f" ... ({len(value):,} in all; --json gives them)" if len(value) > shown else ""
         return (" / " if nested else " ").join(brief(item, most, digits) for item in value[:shown]) + rest
     return f"{value + 0.0:.{digits}g}" if isinstance(value, float) else str(value)
 

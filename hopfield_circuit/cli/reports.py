@@ -55,16 +55,20 @@ def say_voltages(result: hc.Result) -> None:
     import numpy as np
 
     nodes, finished = nodes_of(result), ~result.failed
+    negligible = 1e-15 * np.abs(result.v[finished]).max(initial=0)
+
+    def volts(value: float) -> str:
+        return f"{value if abs(value) > negligible else 0:.6g} V"
 
     def cells(column: np.ndarray, show: Callable[[float], str]) -> list[str]:
         if result.runs > _MOST_RUNS:
             column = column[np.isfinite(column) & finished]
             column = np.quantile(column, [0, 0.5, 1]) if len(column) else np.full(3, np.nan)
-        return [" none" if np.isnan(value) else f"{'-' if value < 0 else ' '}{show(abs(value))}" for value in column]
+        return [" none" if np.isnan(value) else f" {show(value)}".replace(" -", "-") for value in column]
 
     heads = ["lowest", "median", "highest"] if result.runs > _MOST_RUNS else [f"run {k}" for k in range(result.runs)]
     rows = [["node", *(f" {head}" for head in (heads if result.runs > 1 else ["final"]))]]
-    rows += [[name, *cells(nodes[name], "{:.6g} V".format)] for name in islice(nodes, MOST_NODES)]
+    rows += [[name, *cells(nodes[name], volts)] for name in islice(nodes, MOST_NODES)]
     for label, column, unit in (("energy", result.energy, "W"), ("settling time", result.settling_time, "s")):
         if np.isfinite(column).any():
             rows.append([label, *cells(column, partial(quantity, unit=unit))])
@@ -82,13 +86,23 @@ def answers_json(solution: hc.Solution) -> dict[str, Any]:
         "sense": solution.encoding.decoder.sense,
         "valid_rate": solution.valid_rate,
         "details": solution.details,
+        "parameters": solution.encoding.parameters,
+        "guarantee": solution.encoding.guarantee,
     }
+
+
+def say_encoding(solution: hc.Solution) -> None:
+    """What was derived for the circuit, and what is proved of it."""
+    if parameters := solution.encoding.parameters:
+        shown = (f"{name.replace('_', ' ')} {brief(value, 4, 4)}" for name, value in parameters.items())
+        say(f"Parameters: {', '.join(shown)}")
+    if solution.encoding.guarantee:
+        say(f"Guarantee: {solution.encoding.guarantee}")
 
 
 def say_answers(solution: hc.Solution) -> None:
     """The best answer and how the other runs did; or each run's, if they were given different inputs."""
-    inputs = solution.result.settings.inputs
-    own_inputs = solution.encoding.circuit.runs > 1 or (getattr(inputs, "ndim", 0) == 2 and len(inputs) > 1)
+    own_inputs = hasattr(solution.encoding.decoder, "take") and solution.result.runs > 1
     (_say_each if own_inputs else _say_best)(solution)
 
 
@@ -102,17 +116,19 @@ def _say_best(solution: hc.Solution) -> None:
         hits = np.isclose(solution.objectives, solution.objective, rtol=1e-9, atol=0).sum()
         mean = np.mean(solution.objectives[answers.valid])
         spread = f" (the {goal}, in {counted(hits, 'run')}; mean {mean:.7g})" if runs > 1 and hits else ""
-        rows = [("objective", f"{solution.objective:.12g}{spread}"), ("solution", brief(solution.solution, 200)), *rows]
+        rows = [("objective", f"{solution.objective:.12g}{spread}"), ("solution", brief(solution.solution, 500)), *rows]
     shown = solution.details if solution.best is not None else {}
     say_table(rows + [(name.replace("_", " "), brief(value)) for name, value in shown.items() if np.ndim(value) == 0])
 
 
 def _say_each(solution: hc.Solution) -> None:
     answers, runs = solution.answers, solution.result.runs
-    rows = [("run", "answer", "objective")]
+    shown, status = answers.details.get("label", answers.solution), answers.details.get("status")
+    rows = [("run", "answer", "objective", "")]
     for run in range(min(runs, _MOST_ANSWERS)):
-        valid = answers.valid[run]
-        rows.append((str(run), brief(answers.solution[run]) if valid else "invalid", brief(answers.objective[run])))
+        verdict = ("" if answers.valid[run] else "invalid") if status is None else str(status[run])
+        objective = brief(answers.objective[run]) if answers.valid[run] else ""
+        rows.append((str(run), brief(shown[run]), objective, verdict))
     say_table(rows)
     more = f"; the first {_MOST_ANSWERS} are shown, and --json gives all" if runs > _MOST_ANSWERS else ""
     say(f"{answers.valid.sum():,} of {counted(runs, 'run')} valid{more}.")

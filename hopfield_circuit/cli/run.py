@@ -8,12 +8,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import hopfield_circuit as hc
-from hopfield_circuit.cli import reports
+from hopfield_circuit.cli import recording, reports
 from hopfield_circuit.cli.options import Json, Netlist, Out, Plot, Runs, Seed, Set, Threads, assignments, check_outputs
 from hopfield_circuit.cli.printing import print_json, say, tell
 from hopfield_circuit.cli.progress import progress_bar
-
-_RECORDED_VALUES = 2_000_000  # for a picture, where the netlist does not say what to record
 
 
 def run(
@@ -34,15 +32,15 @@ def run(
     check_outputs(experiment.files, out=out, plot=plot)
     given = {"runs": runs, "seed": seed, "method": method}
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    table = out is not None and out.suffix.lower() == ".csv"
-    if extra := experiment.settings.record is None and bool(plot or (out and not table)):
-        settings["record"] = _for_a_picture(experiment, runs)
+    if added := experiment.settings.record is None and recording.wanted(out, plot):
+        settings["record"] = recording.for_a_picture(experiment.circuit, experiment.settings, runs)
     with progress_bar("Simulating") as progress:
         result = experiment.run(threads=threads, progress=progress, **settings)
-    solution = experiment.encoding and hc.Solution(experiment.answers(result), result, experiment.encoding)
+    encoding = experiment.encoding
+    solution = None if encoding is None else hc.Solution(experiment.answers(result), result, encoding)
 
     if out is not None:
-        hc.save(replace(result, trace=None) if extra and table else result, out)
+        hc.save(replace(result, trace=None) if added and recording.is_table(out) else result, out)
     if plot is not None:
         hc.plot.save(hc.plot.summary(solution or result, experiment.circuit, title=experiment.title), plot)
     if json:
@@ -57,16 +55,6 @@ def run(
     return 0 if solution is None else reports.exit_code(solution)
 
 
-def _for_a_picture(experiment: hc.Experiment, runs: int | None) -> hc.Record:
-    """All trajectories of a small job; of a large one, fewer nodes and then fewer times."""
-    circuit = experiment.circuit
-    room = _RECORDED_VALUES // max(runs or 1, experiment.settings.count(), circuit.runs)
-    if room >= 201 * circuit.n:
-        return hc.Record()
-    units = min(circuit.n, 12)
-    return hc.Record(times=min(max(room // units, 11), 101), nodes=range(units))
-
-
 def _report(result: hc.Result, solution: hc.Solution | None) -> dict[str, Any]:
     report = {"nodes": reports.nodes_of(result), "energy": result.energy, "seed": result.seed, "method": result.method}
     report |= {"status": result.status, "settling_time": result.settling_time, "notes": result.notes}
@@ -74,6 +62,7 @@ def _report(result: hc.Result, solution: hc.Solution | None) -> dict[str, Any]:
         answers = solution.answers
         solutions = [row if valid else None for row, valid in zip(answers.solution, answers.valid, strict=True)]
         report |= reports.answers_json(solution) | {"solutions": solutions}
+        report["run_details"] = {name: values for name, values in answers.details.items() if values.ndim == 1}
     return report
 
 
@@ -81,8 +70,9 @@ def _describe(experiment: hc.Experiment, result: hc.Result, solution: hc.Solutio
     if experiment.title:
         say(experiment.title)
     reports.say_simulation(result)
-    if solution is None or 0 < len(result.nodes) <= reports.MOST_NODES:
+    if solution is None or (result.runs == 1 and 0 < len(result.nodes) <= reports.MOST_NODES):
         reports.say_voltages(result)
     if solution is not None:
         say()
         reports.say_answers(solution)
+        reports.say_encoding(solution)

@@ -1,19 +1,19 @@
 """``hopfield solve``."""
 
+from dataclasses import replace
 from pathlib import Path
+from time import perf_counter
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import hopfield_circuit as hc
-from hopfield_circuit.cli import reports
+from hopfield_circuit.cli import recording, reports
 from hopfield_circuit.cli.options import Json, Out, Plot, Runs, Seed, Threads, assignments, check_outputs
-from hopfield_circuit.cli.printing import brief, print_json, say
+from hopfield_circuit.cli.printing import print_json, say
 from hopfield_circuit.cli.progress import progress_bar
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.files.output import check_output
-
-_SAMPLES = 65  # of the energy, for a picture
 
 
 def solve(
@@ -35,36 +35,36 @@ def solve(
     json: Json = False,
 ) -> int:
     """Encode a problem as a circuit, anneal it, and read the answer."""
+    from hopfield_circuit.experiment.solve import encode
+
     problem, inputs = _read(kind.lower(), file, assignments(set))
     check_outputs(inputs, out=out, plot=plot)
     if netlist is not None:
         check_output(netlist, inputs, (".yaml", ".yml"))
-    record = hc.Record(_SAMPLES, nodes=()) if plot or (out and out.suffix.lower() != ".csv") else None
-    with progress_bar("Annealing") as progress:
-        solution = hc.solve(
-            problem, runs=runs, seed=seed, effort=effort, threads=threads, progress=progress, record=record
-        )
-    encoding = solution.encoding
-    if out is not None:
-        hc.save(solution, out)
-    if plot is not None:
-        hc.plot.save(hc.plot.summary(solution, title=f"{kind} {file.name}"), plot)
+    began = perf_counter()
+    encoding = encode(problem, effort)
+    encoding_seconds = perf_counter() - began
     if netlist is not None:
         pass
+    record = None
+    if recording.wanted(out, plot):
+        record = recording.for_a_picture(encoding.circuit, encoding.settings, runs, outputs=False)
+    with progress_bar("Annealing") as progress:
+        solution = hc.solve(encoding, runs=runs, seed=seed, threads=threads, progress=progress, record=record)
+    solution = replace(solution, seconds=encoding_seconds + solution.seconds)
+
+    if out is not None:
+        hc.save(replace(solution.result, trace=None) if recording.is_table(out) else solution.result, out)
+    if plot is not None:
+        hc.plot.save(hc.plot.summary(solution, title=f"{kind} {file.name}"), plot)
     if json:
-        how = {"method": solution.result.method, "guarantee": encoding.guarantee, "parameters": encoding.parameters}
-        print_json(reports.answers_json(solution) | {"seed": solution.seed, "seconds": solution.seconds} | how)
+        how = {"seed": solution.seed, "seconds": solution.seconds, "method": solution.result.method}
+        print_json(reports.answers_json(solution) | how)
     else:
         reports.say_answers(solution)
         say()
         reports.say_simulation(solution.result, f" in {solution.seconds:.3g} s")
-        if encoding.parameters:
-            say(
-                "Parameters: "
-                + ", ".join(f"{name} {brief(value, 4, 4)}" for name, value in encoding.parameters.items())
-            )
-        if encoding.guarantee:
-            say(f"Guarantee: {encoding.guarantee}")
+        reports.say_encoding(solution)
         reports.say_written(out, plot, netlist)
     reports.explain(solution.result)
     return reports.exit_code(solution)

@@ -75,6 +75,19 @@ def without_failures(answers: Answers, result: Result) -> Answers:
     return replace(answers, valid=valid, objective=np.where(valid, answers.objective, np.nan))
 
 
+def encode(problem: Problem | Encoding, effort: float = 1.0) -> Encoding:
+    """The circuit for `problem`. An `Encoding` is returned as it is."""
+    if not isinstance(effort, int | float | np.number) or not 0 < effort < np.inf:
+        raise InputError(f"is {effort!r}. Give a positive number; 1 is the default.", field="effort")
+    if isinstance(problem, Encoding):
+        if effort != 1:
+            raise InputError("an encoding's annealing time is fixed. Pass the problem itself.", field="effort")
+        return problem
+    if isinstance(problem, str) or not hasattr(problem, "encode"):
+        raise InputError(f"expected a problem, such as hc.MaxCut.read(path), not {problem!r:.60}.", field="problem")
+    return problem.encode(effort)
+
+
 def solve(
     problem: Problem | Encoding,
     *,
@@ -92,13 +105,7 @@ def solve(
     `progress` is called with the fraction done. An `Encoding` is run as it is.
     """
     began = perf_counter()
-    if not isinstance(effort, int | float | np.number) or not 0 < effort < np.inf:
-        raise InputError(f"is {effort!r}. Give a positive number; 1 is the default.", field="effort")
-    if isinstance(problem, Encoding) and effort != 1:
-        raise InputError("an encoding's annealing time is fixed. Pass the problem itself.", field="effort")
-    if (not isinstance(problem, Encoding) and not hasattr(problem, "encode")) or isinstance(problem, str):
-        raise InputError(f"expected a problem, such as hc.MaxCut.read(path), not {problem!r:.60}.", field="problem")
-    encoding = problem if isinstance(problem, Encoding) else problem.encode(effort)
+    encoding = encode(problem, effort)
     given = {"runs": runs, "seed": seed, "record": record}
     settings |= {name: value for name, value in given.items() if value is not None}
     result = simulation.simulate(encoding.circuit, encoding.settings, threads=threads, progress=progress, **settings)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hopfield_circuit import simulation
-from hopfield_circuit.circuit import Array, Circuit
+from hopfield_circuit.circuit import Array, Circuit, as_signal
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, label_axis, legend
 from hopfield_circuit.plot.transient import output_name, result_of
@@ -65,8 +65,11 @@ def landscape(
 
 def _last_gain(result: Result) -> float:
     settings = result.settings.take(0)
-    schedule, stop = settings.gain, float(np.ravel(settings.stop)[0])
-    return float(np.ravel(schedule.at(stop, stop) if hasattr(schedule, "at") else schedule)[0])
+    schedule, stop = (
+        as_signal(1.0 if isinstance(settings.gain, str) else settings.gain),
+        float(np.ravel(settings.stop)[0]),
+    )
+    return float(np.ravel(schedule.at(stop, stop))[0])
 
 
 def _samples(circuit: Circuit, gain: float, plane: str, result: Result | None) -> list[Array]:

@@ -34,14 +34,19 @@ def picture_for(decoder: Any) -> Callable[..., None] | None:
 
 
 def answer(solution: Solution, *, ax: Axes | None = None) -> Figure:
-    """The best answer, such as a tour; for problems with no picture of their own, the spread of the objectives."""
+    """The best answer, such as a tour. With no picture of its own: one run's values, or many runs' objectives."""
     ax = axes_or_new(ax)
     if draw := picture_for(solution.encoding.decoder):
         draw(ax, solution.encoding.decoder, solution.answers, solution.best or 0)
+        return figure_of(ax)
+    if solution.result.runs == 1 and solution.solution is not None:
+        ax.plot(np.ravel(solution.solution), "o", color=COLORS[0], markersize=4)
+        ax.set(xlabel="variable", ylabel="value")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
         histogram(ax, solution.objectives, "objective")
-        valid = f"{solution.answers.valid.sum():,} of {solution.result.runs:,} runs valid"
-        ax.set_title(valid if solution.best is None else f"best {solution.objective:.10g}, {valid}", fontsize="small")
+    valid = f"{solution.answers.valid.sum():,} of {solution.result.runs:,} runs valid"
+    ax.set_title(valid if solution.best is None else f"best {solution.objective:.10g}, {valid}", fontsize="small")
     return figure_of(ax)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -71,13 +72,17 @@ def label_axis(axis: Axis, quantity: str, unit: str = "") -> None:
     axis.set_label_text(plain(f"{quantity} ({unit})" if unit else quantity))
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
-        formatter = EngFormatter(unit=plain(unit)) if unit else "{x:g}"
+        formatter = EngFormatter(unit=plain(unit)) if unit and (unit != "s" or high < 1e3) else _short
         axis.set_major_formatter(formatter)
         axis.set_minor_formatter(NullFormatter() if high > 10 * low else formatter)
     elif unit:
         ticks = _Prefixed(axis, quantity, unit)
         axis.set_major_formatter(ticks)
         ticks.set_locs(axis.get_majorticklocs().tolist())
+
+
+def _short(x: float, _: float) -> str:
+    return f"{x:g}" if 1e-3 <= x <= 1e4 else re.sub(r"\.?0*e\+?(-?)0*", r"e\1", f"{x:.3e}")
 
 
 class _Prefixed(Formatter):
@@ -91,7 +96,7 @@ class _Prefixed(Formatter):
         low, high = sorted(self.labelled.get_view_interval())
         largest, ours = max(-low, high), self.labelled.get_label_text() == self.label
         power = 0 if 0.1 <= largest < 1e3 or not largest or not ours else 3 * math.floor(math.log10(largest) / 3)
-        power = min(max(power, -24), 24)
+        power = min(max(power, -24), 0 if self.unit == "s" else 24)  # nobody reads kiloseconds
         self.scale = 10.0**power
         self.digits = 6 + (round(math.log10(largest / (high - low))) if high > low else 0)
         if ours:  # a label that the user has set since is left alone, over ticks in plain units

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,6 +39,12 @@ def _trace(result: Result) -> Trace:
     return result.trace
 
 
+def _time_axis(ax: Axes, trace: Trace) -> None:
+    if trace.t.min() > 0 and 10 * np.median(trace.t) < trace.t.max():  # samples spread over decades
+        ax.set_xscale("log")
+    label_axis(ax.xaxis, "time", "s")
+
+
 def energy(subject: Result | Solution, *, gain: bool = True, ax: Axes | None = None) -> Figure:
     """The energy against time, with the gain schedule on a second axis. An ensemble is drawn as a median in a band.
 
@@ -56,7 +62,7 @@ def energy(subject: Result | Solution, *, gain: bool = True, ax: Axes | None = N
         names = ["energy" if result.runs <= MOST_RUNS else f"first {MOST_RUNS} of {result.runs:,} runs"]
     else:
         handles, names = _band(ax, trace.t, trace.energy)
-    label_axis(ax.xaxis, "time", "s")
+    _time_axis(ax, trace)
     label_axis(ax.yaxis, "energy E", "W")
     ax.margins(x=0)
     if gain:
@@ -81,6 +87,8 @@ def _gain(ax: Axes, trace: Trace) -> Line2D:
     lines = ax.plot(times.T, gains.T, color=COLORS[1], linestyle="--", linewidth=1.2)
     if 0 < 20 * gains.min() <= gains.max():
         ax.set_yscale("log")
+    elif gains.min() == gains.max() > 0:
+        ax.set_ylim(0, 1.1 * gains.max())
     ax.margins(x=0)
     label_axis(ax.yaxis, "gain")
     ax.yaxis.label.set_color(COLORS[1])
@@ -98,13 +106,15 @@ def outputs(
 ) -> Figure:
     """Voltages against time: the named `nodes`, or the outputs of the units with those numbers.
 
-    By default these are the recorded amplifier outputs. The first runs are overlaid unless `run` picks one.
+    By default these are the nodes recorded by name, or else the amplifiers' outputs.
+    The first runs are overlaid unless `run` picks one.
     """
     result = result_of(subject)
     trace = _trace(result)
     if run is not None and not 0 <= run < result.runs:
         raise InputError(f"is {run}. Give a number from 0 to {result.runs - 1}.", field="run")
-    curves = _chosen(trace, [nodes] if isinstance(nodes, str) else nodes)
+    wanted = _default_nodes(result, trace) if nodes is None else [nodes] if isinstance(nodes, str) else nodes
+    curves = _chosen(trace, wanted)
     if not curves:
         raise InputError("the result holds no node's trajectory. Run it with record=True.")
     first = min(result.runs, MOST_RUNS, max(1, 4 * MOST_RUNS // len(curves)))
@@ -125,41 +135,43 @@ def outputs(
             ax.add_collection(LineCollection(list(np.dstack([t, v])), colors=color, alpha=0.3, linewidths=0.8))
     ax.margins(x=0)
     ax.autoscale_view()
-    label_axis(ax.xaxis, "time", "s")
+    _time_axis(ax, trace)
     label_axis(ax.yaxis, "voltage", "V")
     if len(curves) <= _MOST_NAMES:
         legend(ax, handles, list(curves), loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.4)
-    notes = (
-        [f"{len(curves)} of {result.u.shape[1]:,} outputs"] if nodes is None and len(curves) < result.u.shape[1] else []
-    )
+    some = nodes is None and not isinstance(wanted[0], str) and len(curves) < result.u.shape[1]
+    notes = [f"{len(curves)} of {result.u.shape[1]:,} outputs"] if some else []
     if result.runs > len(runs):
         notes.append(f"first {first} of {result.runs:,} runs" if runs[1:] else f"run {runs[0]} of {result.runs:,}")
     ax.set_title(", ".join(notes), fontsize="small")
     return figure_of(ax)
 
 
-def _chosen(trace: Trace, nodes: Sequence[str] | Sequence[int] | None) -> dict[str, Array]:
+def _chosen(trace: Trace, nodes: Sequence[str] | Sequence[int]) -> dict[str, Array]:
     """The curves to draw, each ``(runs, times)``, by name."""
-    if nodes is None:
-        if 0 < len(trace.nodes) <= len(trace.units) or not len(trace.units):
-            return {name: trace.nodes[name] for name in trace.nodes.names[:_MOST_CURVES]}
-        return {output_name(trace, column): trace.v[..., column] for column in range(len(trace.units))[:_MOST_CURVES]}
-    curves = {}
+    curves: dict[str, Array] = {}
     for node in nodes:
         if isinstance(node, str) and node in trace.nodes:
             curves[node] = trace.nodes[node]
         elif not isinstance(node, str) and node in trace.units:
             column = int(np.argmax(trace.units == node))
-            curves[output_name(trace, column)] = trace.v[..., column]
+            name = output_name(trace, column, curves) if len(nodes) <= _MOST_NAMES else f"V[{node}]"
+            curves[name] = trace.v[..., column]
         else:
             raise InputError(f'"{node}" was not recorded. {suggest(str(node), trace.nodes)}', field="nodes")
     return curves
 
 
-def output_name(trace: Trace, column: int) -> str:
-    """The name of the one node that carries a recorded unit's output, else ``V[unit]``."""
-    if len(trace.units) <= _MOST_NAMES and len(trace.nodes):
-        same = np.isclose(trace.nodes.array[0], trace.v[0, :, column, None], 1e-12, 0, equal_nan=True).all(axis=0)
-        if same.sum() == 1:
-            return trace.nodes.names[int(np.argmax(same))]
-    return f"V[{trace.units[column]}]"
+def _default_nodes(result: Result, trace: Trace) -> Sequence[str] | Sequence[int]:
+    """The nodes that were recorded by name; else the recorded units."""
+    asked = getattr(result.settings.record, "nodes", None)
+    named = asked is not None and len(asked) and isinstance(asked[0], str)
+    return trace.nodes.names[:_MOST_CURVES] if named or not len(trace.units) else trace.units[:_MOST_CURVES].tolist()
+
+
+def output_name(trace: Trace, column: int, taken: Container[str] = ()) -> str:
+    """The name of a node, not yet `taken`, that carries a recorded unit's output; else ``V[unit]``."""
+    output = trace.v[:MOST_RUNS, :, column, None]
+    same = np.isclose(trace.nodes.array[:MOST_RUNS], output, 1e-12, 0, equal_nan=True).all(axis=(0, 1))
+    names = (trace.nodes.names[place] for place in np.flatnonzero(same).tolist())
+    return next((name for name in names if name not in taken), f"V[{trace.units[column]}]")

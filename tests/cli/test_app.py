@@ -22,7 +22,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pipes a
         ("run my.yaml --runs 1.5", "whole number"),
         ("run my.yaml --runs 0", "--runs"),
         ("run my.yaml --runs 1e12 --plot a.png", "limit"),
-        ("run my.yaml --method rk54", '"rk45"'),
+        ("run my.yaml --method stif", '"stiff"'),
         ("run my.yaml --set rw", "NAME=VALUE"),
         ("run my.yaml --set wr=1", "no such parameter"),
         ("run my.yaml --out no/r.nc", "no folder"),
@@ -77,8 +77,42 @@ def test_a_closed_pipe_is_silent():
 def test_long_work_shows_progress_and_stops_at_ctrl_c(hopfield):
     Path("r.nc").write_text("earlier")
     line = "run my.yaml --method rk4 --set run.dt=1p --runs 64 --threads 1 --out r.nc --json"
-    with subprocess.Popen([*COMMAND, *line.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as job:
+    with subprocess.Popen(
+        [*COMMAND, *line.split()],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    ) as job:
         assert any(line.startswith("Simulating") for line in job.stderr)
         job.send_signal(signal.SIGINT)
-        assert (job.stdout.read(), job.stderr.read()) == ("", "Interrupted.\n")
+        assert (job.stdout.read(), job.stderr.read().splitlines()[-1]) == ("", "Interrupted.")
     assert (job.returncode, Path("r.nc").read_text()) == (-signal.SIGINT, "earlier")
+
+
+@posix
+def test_ctrl_c_does_not_wait_for_a_thread_that_cannot_stop():
+    script = """
+import signal, threading
+from hopfield_circuit.cli.interrupt import answer_promptly
+signal.signal(signal.SIGINT, signal.default_int_handler)
+answer_promptly()
+try:
+    signal.raise_signal(signal.SIGINT)
+finally:
+    threading.Event().wait()
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (finished.returncode, finished.stderr) == (-signal.SIGINT, "Interrupted.\n")
+
+
+@posix
+@pytest.mark.parametrize("option", ["--out r.nc", "--out r.csv", "--plot r.png"])
+def test_a_full_disk_keeps_the_earlier_file(hopfield, option):
+    assert hopfield(f"run my.yaml {option}").code == 0
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    script = "import resource; from hopfield_circuit.cli import main; import sys; "
+    script += "resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)); sys.exit(main())"
+    finished = subprocess.run([sys.executable, "-Bc", script, "run", "my.yaml", *option.split()], capture_output=True)
+    assert finished.returncode == 2 and b"cannot be written" in finished.stderr and b"Traceback" not in finished.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,8 +28,7 @@ def save_result(result: Result, path: str | Path) -> None:
 
     aside: dict[str, np.ndarray] = {}
     settings = json.dumps(to_plain(result.settings, aside))
-    image = io.BytesIO()
-    with h5netcdf.File(image, "w") as file:
+    with _writing(path) as target, h5netcdf.File(target, "w") as file:
         file.attrs.update(contents.stamp("result"))
         file.attrs.update(seed=result.seed, method=result.method, notes=json.dumps(result.notes), settings=settings)
         for name, values in contents.arrays_of(result).items():
@@ -38,7 +39,6 @@ def save_result(result: Result, path: str | Path) -> None:
             group = file.create_group("settings")
             for name, values in aside.items():
                 _put(group, name, tuple(f"{name}_axis{axis}" for axis in range(values.ndim)), values)
-    _write(image, path)
 
 
 def _put(group: Any, name: str, axes: tuple[str, ...], values: np.ndarray) -> Any:
@@ -58,17 +58,38 @@ def _put(group: Any, name: str, axes: tuple[str, ...], values: np.ndarray) -> An
 
 def save_dataset(dataset: Dataset, path: str | Path) -> None:
     """Write a dataset as it is, with our stamp among its attributes."""
-    image = io.BytesIO()
     numeric = [name for name, array in dataset.variables.items() if array.dtype.kind in "biuf" and array.size > 1]
     encoding = {name: {"fletcher32": True} for name in numeric}
-    dataset.assign_attrs(contents.stamp("dataset")).to_netcdf(image, engine="h5netcdf", encoding=encoding)
-    _write(image, path)
+    with _writing(path) as target:
+        dataset.assign_attrs(contents.stamp("dataset")).to_netcdf(target, engine="h5netcdf", encoding=encoding)
 
 
-def _write(image: io.BytesIO, path: str | Path) -> None:
-    """HDF5 writes to memory first, since it cannot close a file cleanly once the disk is full."""
-    with atomic(path) as scratch:
-        scratch.write_bytes(image.getbuffer())
+class _Deferring(io.FileIO):
+    """Keeps a failure to write for later, since HDF5 cannot close a file cleanly once the disk is full."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.failure else super().truncate(size)
+
+
+@contextmanager
+def _writing(path: str | Path) -> Iterator[_Deferring]:
+    with atomic(path) as scratch, _Deferring(scratch, "r+") as target:
+        try:
+            yield target
+        finally:
+            if target.failure:
+                raise target.failure
 
 
 def load(path: str | Path) -> Any:
