@@ -15,7 +15,9 @@ IsNumber = Callable[[str], bool]
 SAMPLE_ROWS = 60
 _SEPARATORS = "\t;,| "  # on a tie the earlier wins
 # A cell that begins like a number, or marks a missing one, is a faulty number. It is never dropped as a title or label.
-_MEANT_AS_NUMBER = re.compile(r"""\s*(['"(\[$€£]?[-+−–]?[.,]?\d|[-+]?(nan|inf|infinity|n/?a)\s*$|#[A-Z])""", re.I)
+_MEANT_AS_NUMBER = re.compile(
+    r"""\s*(['"(\[$€£]?[-+−–]?[.,]?\d|[-+]?(nan|inf|infinity|#?n/?a)\s*$|#\S+[!?])""", re.IGNORECASE
+)
 
 
 class Layout(NamedTuple):

@@ -42,7 +42,9 @@ def stamp(content: str) -> dict[str, Any]:
 def content_of(attributes: Mapping[str, Any]) -> str:
     """What a file's stamp says it holds, if this release can read it."""
     if "hopfield_format" not in attributes:
-        raise InputError("this is not a saved result. Give a file that hc.save or --out wrote.")
+        raise InputError(
+            "this is not a saved result, or its layout was edited. Give a file as hc.save or --out wrote it."
+        )
     if attributes["hopfield_format"] > FORMAT:
         found = f"format {attributes['hopfield_format']}, and this release reads up to {FORMAT}"
         raise InputError(f"the file has {found}. Upgrade hopfield-circuit.")

@@ -40,7 +40,7 @@ def _write(path: str | Path, header: list[str], rows: Iterable[list[Any]], count
 def _rows(path: str | Path) -> Iterator[list[str]]:
     csv.field_size_limit(2**31 - 1)
     with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        yield from filter(None, csv.reader(file, strict=True))
+        yield from (row for row in csv.reader(file, strict=True) if any(map(str.strip, row)))
 
 
 def load(path: str | Path) -> Any:
