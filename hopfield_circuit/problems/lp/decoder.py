@@ -58,7 +58,8 @@ class ProgramDecoder:
             scaled = p.scaled(scales)
             infeasible = _proves_infeasible(scaled, self._ray(v[:, n : n + m]))
             # The classic circuit strays further outside the further it goes, so it cannot show a feasible point.
-            feasible = (outside <= row_room).all(axis=1) | (not self.exact)
+            far_room = row_room + _ROUNDING * scales.rows * abs(v[:, :n]).max(axis=1, keepdims=True)
+            feasible = (outside <= far_room).all(axis=1) | (not self.exact)
             unbounded = feasible & _descends_for_ever(scaled, self._ray(v[:, :n]))
             objective = p.offset + x @ p.c + (x * curved).sum(axis=1) / 2
         solved = "optimal" if self.exact else "approximate"
