@@ -43,6 +43,10 @@ def line_of(parent: Any, key: Any) -> int:
 
 def parse(text: str, file: str | Path | None = None) -> Any:
     """The tree of `Block`, `Items`, text, and None for an empty value."""
+    if len(text) > limits.YAML_CHARACTERS:
+        cause = f"the file is over the limit of {limits.YAML_CHARACTERS:,} characters."
+        raise InputError(f"{cause} Use ranges, and crossbars with their weights in a .npy file.", file)
+    text = text.replace("\xa0", " ")  # text that is copied from a web page is indented with these
     collecting = gc.isenabled()
     gc.disable()  # the tree has no cycles, and looking for them doubles the time
     try:
@@ -67,8 +71,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str], file: str | Pat
         cause = _too_deep(line).message
     elif re.match(r"[ -]*\t", lines[found]):
         cause = "is indented with a tab, which YAML forbids. Indent with spaces."
-    elif re.match(r"\s*\xa0", lines[found]):
-        cause = "is indented with non-breaking spaces. Type plain spaces instead."
+    elif lines[found].lstrip().startswith("```"):
+        cause = "is a Markdown fence, not YAML. Remove the lines that start with ```."
     elif error.context_mark and (("flow" in context and "node" not in context) or "quoted" in context):
         line = error.context_mark.line
         cause = f"{error.problem}. Close the bracket or quote that opens here; the file may be cut short."

@@ -28,6 +28,11 @@ _DATA_FILE = re.compile(r".+\.(csv|tsv|txt|dat|npy)", re.IGNORECASE)
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
+def is_data_file(value: Any) -> bool:
+    """Whether a document's value is the name of a table or an array."""
+    return isinstance(value, str) and bool(_DATA_FILE.fullmatch(value))
+
+
 @dataclass
 class Source:
     """The file that is being read, and the data files that it has named so far."""
@@ -83,7 +88,7 @@ class Field:
     @property
     def is_file(self) -> bool:
         """Whether the field names a data file."""
-        return isinstance(self.value, str) and bool(_DATA_FILE.fullmatch(self.value))
+        return is_data_file(self.value)
 
     @property
     def is_per_run(self) -> bool:
@@ -212,7 +217,8 @@ class Field:
         elif isinstance(self.value, list) and self.value:
             values = side_by_side([np.atleast_1d(item.evaluate(unit, infinite=infinite)) for item in self.items()])
         else:
-            counted = self.within(Parameters({"i": np.arange(float(count))}, self.parameters)) if count > 1 else self
+            numbered = count > 1 and not self.parameters.defines("i")
+            counted = self.within(Parameters({"i": np.arange(float(count))}, self.parameters)) if numbered else self
             values = np.atleast_1d(counted.evaluate(unit, infinite=infinite))
             values = np.broadcast_to(values, (*values.shape[:-1], count)) if values.shape[-1] == 1 else values
         if values.ndim > 2 or values.shape[-1] != count:

@@ -11,13 +11,11 @@ import numpy as np
 
 from hopfield_circuit.circuit import CURVES, Array, IntArray
 from hopfield_circuit.circuit.arrays import common_runs, count_runs
-from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.document import line_of
-from hopfield_circuit.experiment.fields import Field
+from hopfield_circuit.experiment.fields import Field, is_data_file
 from hopfield_circuit.experiment.schedules import is_signal, read_signal
 from hopfield_circuit.netlist import NetlistBuilder, parts
-from hopfield_circuit.netlist.parts import GROUND, REQUIRED, Column, Parts
-from hopfield_circuit.netlist.values import literal
+from hopfield_circuit.netlist.parts import GROUND, REQUIRED, Column, Parts, require_few_values
 
 SUMMING = ("passive", "active")
 _UNSET: Any = object()
@@ -188,24 +186,25 @@ class _Reader:
         return flat
 
     def _values(self, key: str, item: int | None, column: Column, skip: Sequence[int] = ()) -> Array:
-        cells, arrays, known = self._raw(key, item), {}, {_UNSET: column.default}
+        cells, arrays = self._raw(key, item), {}
         for k in skip:
             cells[k] = _UNSET
+        known = self.block.parameters.evaluate_all({cell for cell in cells if type(cell) is str}, column.unit)
+        known[_UNSET] = column.default
         for k, cell in enumerate(cells):
             simple = type(cell) is str or cell is _UNSET
-            if simple and cell not in known and (number := _literal(cell, column.unit)) is not None:
-                known[cell] = number
-            if simple and cell in known and (self.counts[k] == 1 or np.ndim(known[cell]) == 0):
+            if simple and cell in known:
                 value = known[cell]
             else:
                 value = self._field(k, key, item).values(int(self.counts[k]), column.unit, infinite=column.infinite)
-                if simple and value.shape[-1] == 1:
+                if simple and value.shape[-1] == 1 and not is_data_file(cell):
                     known[cell] = value = value if value.ndim == 2 else float(value[0])
             if isinstance(value, np.ndarray):
                 arrays[k], value = value, 0.0
             cells[k] = value
         with self.block.located():
             runs = common_runs(count_runs(array) for array in arrays.values())
+            require_few_values(runs, self.counts.sum())
         values, ends = np.tile(np.repeat(cells, self.counts), (runs, 1)), np.cumsum(self.counts)
         for k, array in arrays.items():
             values[:, ends[k] - self.counts[k] : ends[k]] = array
@@ -236,11 +235,3 @@ _WORDS: dict[str, Callable[[Field], Any]] = {
     "active": lambda field: field.choice(SUMMING) == "active",
     "annealed": Field.flag,
 }
-
-
-def _literal(text: str, unit: str) -> float | None:
-    """The value of plain text. Anything else is left to a `Field`, which can say where the fault is."""
-    try:
-        return literal(text, unit)
-    except InputError:
-        return None

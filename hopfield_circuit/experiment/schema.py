@@ -119,7 +119,7 @@ def _typed(annotation: Any) -> Schema:
     return _either(*options) if options and {} not in options else {}
 
 
-def _dataclass(kind: Any, **more: Schema) -> Schema:
+def _dataclass(kind: Any, /, **more: Schema) -> Schema:
     keys = {key: _typed(annotation) for key, annotation in keys_of(kind).items()}
     return _block(more | ({"file": TEXT} if hasattr(kind, "read") else {}) | keys)
 

@@ -167,7 +167,9 @@ class NetlistBuilder:
         fields["floor"] = _checked(fields.get("floor", 0.0), FLOOR)
         if fields["floor"].any() and fields.get("signs", "inverted") == "inverted":
             raise InputError("a floor would change the weights. Drop it, or choose differential or offset signs.")
-        self._crossbars.append(Crossbar(rows, columns, lines, matrix * _checked(unit, UNIT)[..., None], **fields))
+        siemens = _checked(unit, UNIT)[..., None]
+        parts.require_few_values(max(len(siemens), fields["floor"].size), len(rows) * len(columns))
+        self._crossbars.append(Crossbar(rows, columns, lines, matrix * siemens, **fields))
 
     def place(self, subcircuit: Netlist, name: Nodes, ports: Mapping[str, Nodes]) -> None:
         """Add a copy of `subcircuit` for each name. `ports` maps its nodes to ours; others become ``name.node``."""

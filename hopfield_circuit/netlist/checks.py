@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hopfield_circuit import limits
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.netlist.netlist import HIDDEN, Netlist, TopologyError
 from hopfield_circuit.netlist.parts import ABSENT, GROUND, Flags, Parts
@@ -34,7 +35,9 @@ def in_all_runs(netlist: Netlist, table: Parts, present: Flags, what: str) -> Fl
 
 
 def check_crossbars(netlist: Netlist) -> None:
-    """Negative weights need inverted lines."""
+    """Refuse crossbars that are too large, or that lack the inverted lines for their negative weights."""
+    weights = sum(len(bar.into) * len(bar.outputs) for bar in netlist.crossbars)
+    limits.require_within(weights, limits.CROSSBAR_WEIGHTS, "crossbar weights", "Give the matrix to Circuit instead.")
     for index, bar in enumerate(netlist.crossbars):
         if (bar.inverted == ABSENT).any():
             cells = bar.cells()
@@ -75,6 +78,9 @@ def check_connections(netlist: Netlist) -> None:
             )
     for bar in netlist.crossbars:
         np.add.at(terminals, np.r_[bar.into, bar.outputs, bar.inverted], 1)
+    if not any(GROUND in np.r_[table.a, table.b] for table in (netlist.resistors, netlist.capacitors)):
+        misnamed = np.array([name != "gnd" and name.lower() in ("gnd", "ground", "earth") for name in netlist.nodes])
+        refuse_nodes(netlist, misnamed, "{} is an ordinary node. For ground, write gnd or 0.")
     terminals[[GROUND, ABSENT]] = 2
     for node in np.flatnonzero(terminals == 1).tolist():
         if HIDDEN not in (name := netlist.nodes[node]):

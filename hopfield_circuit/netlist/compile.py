@@ -17,7 +17,7 @@ from hopfield_circuit.netlist import checks
 from hopfield_circuit.netlist.equations import Equations
 from hopfield_circuit.netlist.graphs import matrix
 from hopfield_circuit.netlist.netlist import Netlist
-from hopfield_circuit.netlist.parts import GROUND, side_by_side
+from hopfield_circuit.netlist.parts import GROUND, require_few_values, side_by_side
 from hopfield_circuit.netlist.topology import Topology, lagging, lowered, with_parasitic_lags
 from hopfield_circuit.netlist.values import parse_value
 
@@ -34,6 +34,7 @@ def compile_netlist(netlist: Netlist, like: Compiled | None = None) -> Compiled:
         checks.check_parts(netlist)
         with np.errstate(all="ignore"):
             flat = lowered(netlist)
+            require_few_values(flat.runs, len(flat.nodes))
             lagged = with_parasitic_lags(flat)
             for form in filter(None, (flat, lagged)):
                 if like is not None and _same_topology(form, like.flat):

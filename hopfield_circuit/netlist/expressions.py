@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -36,7 +37,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: np.positive,
 }
 _SYNTAX = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Constant, *_OPERATORS)
-_TOKEN = re.compile(r"(?P<name>[^\W\d]\w*)|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\w*")
+_NUMBER = re.compile(r"(?<!\w)((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\w*)")
+_TOKEN = re.compile(rf"(?P<name>[^\W\d]\w*)|{_NUMBER.pattern}")
 _MARK = "p_"  # put before each name, so that Python's keywords, such as lambda, can name parameters
 
 
@@ -102,6 +104,34 @@ class Parameters:
                 return evaluator.eval(value, previously_parsed=_parse(value))
         except RecursionError:
             raise InputError("the expression is nested too deeply. Split it into params.") from None
+
+    def defines(self, name: str) -> bool:
+        """Whether there is a parameter `name`, here or further out."""
+        return name in self.definitions or (self.outer is not None and self.outer.defines(name))
+
+    def evaluate_all(self, texts: Iterable[str], unit: str = "") -> dict[str, Number]:
+        """The values of those `texts` that have one. Formulas that differ only in their numbers are evaluated at once.
+
+        A text that is left out is for `evaluate`, which says what is wrong with it.
+        """
+        values: dict[str, Number] = {}
+        alike: dict[tuple[str, ...], dict[str, list[float | None]]] = {}
+        for text in texts:
+            try:
+                if (number := literal(text, unit)) is not None:
+                    values[text] = number
+                elif len(pieces := _NUMBER.split(text)) > 1:
+                    alike.setdefault(tuple(pieces[::2]), {})[text] = [literal(piece) for piece in pieces[1::2]]
+            except InputError:
+                continue
+        for (first, *others), group in alike.items():
+            columns = {f"_{k}_": column for k, column in enumerate(np.array(list(group.values()), float).T)}
+            formula = first + "".join(f" {name} {piece}" for name, piece in zip(columns, others, strict=True))
+            with suppress(InputError):
+                results = Parameters(columns, self).evaluate(formula)
+                if np.isfinite(results).all() and np.isfinite(list(columns.values())).all():
+                    values |= zip(group, results.tolist() if results.ndim == 1 else results.T[..., None], strict=True)
+        return values
 
     def value(self, name: str, unit: str = "") -> Number:
         """The parameter `name`, read as a value in `unit`."""

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hopfield_circuit import limits
 from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.circuit.arrays import Runs, common_runs, count_runs, of_runs
 from hopfield_circuit.errors import InputError
@@ -53,6 +54,11 @@ _TYPES = {"node": np.int64, "value": float, "flag": bool, "curve": np.int8, "obj
 
 def _column(*args: Any, **options: Any) -> Any:
     return field(metadata={"column": Column(*args, **options)})
+
+
+def require_few_values(runs: int, parts: float) -> None:
+    """Refuse more per-run values than fit in memory."""
+    limits.require_within(runs * parts, limits.PART_VALUES, "values (runs x parts)", "Take fewer runs at a time.")
 
 
 def side_by_side(values: Sequence[Any]) -> Any:

@@ -76,12 +76,13 @@ def assert_is_latch(experiment):
     [
         LATCH,
         "\ufeff" + LATCH.replace("\n", " \t\r\n"),
+        LATCH.replace(" ", "\xa0"),
         "---\n" + LATCH.rstrip().replace(": ", ":\t"),
         LATCH.replace("10k", "10 kΩ").replace("1n}", "0.001µF}").replace("5u", "−(−5μA)"),
         LATCH.replace("value", "Value").replace("tanh", "TANH").replace("gnd", "GND").replace("run:", "Run:"),
         LATCH.replace("u1", "no").replace("u2", "1").replace("v1n", "on").replace("v2n", "null").replace("gnd", "0"),
     ],
-    ids=["clean", "windows", "tabs", "units", "case", "names"],
+    ids=["clean", "windows", "pasted", "tabs", "units", "case", "names"],
 )
 def test_the_latch_as_people_write_it(load, text):
     assert_is_latch(load(text))
@@ -108,7 +109,7 @@ def test_every_kind_of_block(load):
         "X1.R": 1e4,
         "X2.R": 2e4,
     }
-    assert set(experiment.circuit.nodes.names) == {*"u0 u1 u2 v0 v1 v2 n0 n1 n2 no on o w1 w2 1 e".split()}
+    assert " ".join(sorted(experiment.circuit.nodes.names)) == "1 e n0 n1 n2 no o on u0 u1 u2 v0 v1 v2 w1 w2"
     assert experiment.settings.initial[:3].tolist() == [0, 0.1, 0.2]
     assert experiment.circuit.sources[0].weights.tolist() == [1, -1]
 
@@ -116,7 +117,11 @@ def test_every_kind_of_block(load):
 def test_nested_subcircuits_have_nodes_of_their_own(load):
     text = """
 subcircuits:
-  rc: {ports: [a, b], params: {r: 1k}, resistors: [{between: [a, b], value: r}], capacitors: [{between: [b, gnd], value: 1n}]}
+  rc:
+    ports: [a, b]
+    params: {r: 1k}
+    resistors: [{between: [a, b], value: r}]
+    capacitors: [{between: [b, gnd], value: 1n}]
   two:
     ports: [a]
     params: {r: 1k}
@@ -153,6 +158,7 @@ sources: [{node: in, voltage: 1}]
         ("[u1, gnd], value: 1n", "[u1..2, w1..3], value: 1n", ":13: .*2 names for 3 parts"),
         ("[u1, gnd], value: 1n", "[u1..999999999, gnd], value: 1n", "parts is over the limit"),
         ("transfer: tanh", "transfer: tahn", ':5: .*Did you mean "tanh"'),
+        ("gnd", "ground", ':10: .*"ground" is an ordinary node'),
         ("name: A2", "name: A1", ":6: A1: another part has this name"),
         ("output: v2,", "output: v1,", ':6: A2: "v1" is already driven by A1'),
         ("value: 1n", "value: 0", ":5: these amplifiers form a loop with no capacitance: A1, A2"),
@@ -172,11 +178,22 @@ def test_errors_give_file_line_cause_and_remedy(load, old, new, message):
         load(LATCH.replace(old, new))
 
 
+def test_formulas_of_one_shape_keep_their_own_numbers(load):
+    values = ["r1 * 2", "r1 * 4k7", "r1 * 1e-3", "2^2 - r1", "2^3 - r1", "i * 2"]
+    resistors = "".join(f"  - {{between: [a1..2, gnd], value: {value}}}\n" for value in values)
+    text = f"params: {{r1: 3, i: 7}}\ncapacitors: [{{between: [a1..2, gnd], value: 1}}]\nresistors:\n{resistors}"
+    assert load(text).netlist.resistors.value.tolist() == np.repeat([6, 14100, 0.003, 1, 5, 14], 2).tolist()
+    assert load(text, {"r1": np.array([1, 2])}).netlist.resistors.value[:, [0, 3, 8]].tolist() == [
+        [2, 4700, 7],
+        [4, 9400, 6],
+    ]
+
+
 def test_subcircuit_expansion_is_bounded(load):
     def nest(levels, copies):
-        use = "instances: [{{name: X1..%d, subcircuit: s{}, ports: [a]}}]" % copies  # noqa: UP031
-        inner = "".join(f"  s{k + 1}: {{ports: [a], {use.format(k)}}}\n" for k in range(levels))
-        return f"subcircuits:\n  s0: {{ports: [a], capacitors: [{{between: [a, 0], value: 1}}]}}\n{inner}{use.format(levels)}"
+        *uses, last = (f"instances: [{{name: X1..{copies}, subcircuit: s{k}, ports: [a]}}]" for k in range(levels + 1))
+        bodies = ["capacitors: [{between: [a, 0], value: 1}]", *uses]
+        return "subcircuits:\n" + "".join(f"  s{k}: {{ports: [a], {body}}}\n" for k, body in enumerate(bodies)) + last
 
     assert load(nest(3, 2)).circuit.C.tolist() == [16]
     for text, cause in (
