@@ -16,6 +16,7 @@ from hopfield_circuit.engine.structs import Slot, call
 from hopfield_circuit.engine.tile import TILE, Stepper, evaluate_state
 
 _ITERATIONS = 8
+_ROUNDING = 1e-14
 
 
 class Implicit(Stepper):
@@ -27,20 +28,27 @@ class Implicit(Stepper):
 def step(method: Any, _: int) -> int:
     tile, model, solver, h = method.tile, method.tile.model, method.solver, method.tile.h[0]
     running = working = tile.status[0] == RUNNING
-    evaluate_state(tile, 1.0)
-    for _iteration in range(_ITERATIONS):
-        linearize(solver, 1.0)
+    solves = doubles(0.0)
+    for iteration in range(_ITERATIONS + 1):
+        evaluate_state(tile, 1.0)
+        miss = scale = rate = doubles(0.0)
         for j in range(model.vectors):
             solver.x[j] = tile.before[j] - tile.y[j] + h * derivative(model, j)
+            miss, scale = maximum(abs(solver.x[j]), miss), maximum(abs(tile.y[j]), scale)
+            rate = maximum(abs(tile.y[j]) * model.leak[j] * model.elastance[j], rate)
+        # A long step magnifies the rounding of the currents. Chasing that would only jostle a state that is at rest.
+        allowed = h * _ROUNDING * lane_max(model, rate) + (tile.rtol * lane_max(model, scale) if iteration else doubles(0.0))
+        working &= ~(lane_max(model, miss) <= allowed)
+        if iteration == _ITERATIONS or not any_of(working):
+            break
+        linearize(solver, 1.0)
         call(solver.solve, solver, 0)
-        change = scale = doubles(0.0)
+        change = doubles(0.0)
         for j in range(model.vectors):
             tile.y[j] += where(working, solved(solver, j), 0.0)
-            change, scale = maximum(abs(solved(solver, j)), change), maximum(abs(tile.y[j]), scale)
+            change = maximum(abs(solved(solver, j)), change)
+        solves += where(working, 1.0, 0.0)
         working &= ~(lane_max(model, change) <= tile.rtol * lane_max(model, scale))
-        evaluate_state(tile, 1.0)
-        if not any_of(working):
-            break
     shortest = maximum(tile.t[0] * (4 * SAME_TIME), tile.shortest_step)
     tile.accepted[0] = running & (~working | (h <= 1.5 * shortest))
     tile.wanted[0] = maximum(where(working, 0.25 * h, maximum(2.0 * h, tile.wanted[0])), shortest)
