@@ -16,7 +16,7 @@ from hopfield_circuit.engine.structs import Slot, call
 from hopfield_circuit.engine.tile import TILE, Stepper, evaluate_state
 
 _ITERATIONS = 8
-_ROUNDING = 1e-14
+_ROUNDING = 1e-14  # of the largest leak current
 
 
 class Implicit(Stepper):
@@ -28,7 +28,6 @@ class Implicit(Stepper):
 def step(method: Any, _: int) -> int:
     tile, model, solver, h = method.tile, method.tile.model, method.solver, method.tile.h[0]
     running = working = tile.status[0] == RUNNING
-    solves = doubles(0.0)
     for iteration in range(_ITERATIONS + 1):
         evaluate_state(tile, 1.0)
         miss = scale = rate = doubles(0.0)
@@ -37,7 +36,7 @@ def step(method: Any, _: int) -> int:
             miss, scale = maximum(abs(solver.x[j]), miss), maximum(abs(tile.y[j]), scale)
             rate = maximum(abs(tile.y[j]) * model.leak[j] * model.elastance[j], rate)
         # A long step magnifies the rounding of the currents. Chasing that would only jostle a state that is at rest.
-        allowed = h * _ROUNDING * lane_max(model, rate) + (tile.rtol * lane_max(model, scale) if iteration else doubles(0.0))
+        allowed = h * _ROUNDING * lane_max(model, rate) + min(iteration, 1) * tile.rtol * lane_max(model, scale)
         working &= ~(lane_max(model, miss) <= allowed)
         if iteration == _ITERATIONS or not any_of(working):
             break
@@ -47,7 +46,6 @@ def step(method: Any, _: int) -> int:
         for j in range(model.vectors):
             tile.y[j] += where(working, solved(solver, j), 0.0)
             change = maximum(abs(solved(solver, j)), change)
-        solves += where(working, 1.0, 0.0)
         working &= ~(lane_max(model, change) <= tile.rtol * lane_max(model, scale))
     shortest = maximum(tile.t[0] * (4 * SAME_TIME), tile.shortest_step)
     tile.accepted[0] = running & (~working | (h <= 1.5 * shortest))

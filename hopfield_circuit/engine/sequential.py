@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from hopfield_circuit.engine import curves
 from hopfield_circuit.engine.exponential import Exponential, prepare, relaxed
-from hopfield_circuit.engine.jit import Leaf
+from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import flat, load, store
 from hopfield_circuit.engine.model import applied, multiply, total_gain, within
 from hopfield_circuit.engine.products import Product, row_sum
@@ -22,6 +22,15 @@ class Sweep(Exponential):
     next_levels: RealVectors
 
 
+@inline
+def read_levels(method: Any, t: Any, levels: Any) -> None:
+    """Fill `levels` with the signals at each lane's time `t`."""
+    model = method.tile.model
+    for block in range(model.blocks):
+        model.signals.t[block] = t[block]
+    read_signals(model.signals, model.blocks, levels)
+
+
 @Leaf
 def sweep(method: Any, flags: int) -> int:
     """The model's own products hold the drives, which are applied first; `method.rows` holds the coupling."""
@@ -30,17 +39,13 @@ def sweep(method: Any, flags: int) -> int:
     prepare(method)
     if flags & STALE:
         evaluate_state(tile, 0.0)
-    for block in range(blocks):
-        model.signals.t[block] = tile.t[block]
-    read_signals(model.signals, blocks, model.levels)
+    read_levels(method, tile.t, model.levels)
     if driven:
         for j in range(model.vectors if model.clear else 0):
             model.coupled[j] = 0.0
         multiply(model, 0, count(model.products))
     # Outputs are renewed at the gain of the step's end, when the next step will read them.
-    for block in range(blocks):
-        model.signals.t[block] = tile.arrival[block]
-    read_signals(model.signals, blocks, method.next_levels)
+    read_levels(method, tile.arrival, method.next_levels)
     for block in range(blocks):
         model.levels[block] = method.next_levels[block]
     keep = flags & OBSERVED or not method.memoryless

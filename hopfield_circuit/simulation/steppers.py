@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hopfield_circuit.engine import exponential, implicit, rosenbrock, runge_kutta, sequential, stages, tableaus
+from hopfield_circuit.engine import exponential, implicit, rosenbrock, runge_kutta, sequential, stages, tableaus, ticks
 from hopfield_circuit.engine.memory import aligned
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.engine.structs import Broadcast
 from hopfield_circuit.engine.tile import Stepper, Tile
 from hopfield_circuit.simulation.layout import Layout
 from hopfield_circuit.simulation.program import Program
+from hopfield_circuit.simulation.shared_nodes import has_shared_nodes, shared_nodes
 from hopfield_circuit.simulation.solvers import build_solver
 
 if TYPE_CHECKING:
@@ -103,6 +104,11 @@ def _sequential(plan: "Plan", layout: Layout, tile: Tile) -> Built:
         members |= {"order": np.arange(len(distinct)), "shuffles": plan.shuffles}
         struct = exponential_struct(exponential.Exponential, plan, layout, tile, **members)
         return Built(*struct, exponential.exact, exponential.between)
+    if layout.lanes > 1 and has_shared_nodes(plan):
+        nodes = shared_nodes(plan, layout.lanes)
+        members = {"nodes": nodes, "next_levels": np.zeros_like(tile.model.levels)}
+        struct = exponential_struct(ticks.Ticks, plan, layout, tile, nodes.kind[-1], **members)
+        return Built(*struct, ticks.tick, exponential.between)
     key = ("rows", plan.real, layout.lanes)
     if key not in circuit.memo:
         program = Program(plan.real, layout.lanes)

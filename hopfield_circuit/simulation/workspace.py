@@ -96,7 +96,8 @@ class Workspace:
         first_step = np.minimum(0.02 * scales.fastest, 0.01 * np.asarray(settings.stop))
         if plan.name == "implicit" and settings.dt is not None:
             first_step = np.asarray(settings.dt)
-        reach = np.inf if excitation.feedback else scales.reach
+        # Self-feedback may be of any strength, but it too passes nothing through saturated amplifiers.
+        reach = np.maximum(scales.reach, 1e300) if excitation.feedback else scales.reach
         per_lane = (plan.end, plan.dt, plan.hold, settings.spread, first_step, reach)
         for target, values in zip(
             (tile.stop, tile.dt, tile.hold, tile.spread, tile.wanted, watcher.reach), per_lane, strict=True

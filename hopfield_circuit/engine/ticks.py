@@ -1,0 +1,83 @@
+"""A tick of the clocked sequential method, for a circuit whose values all runs share.
+
+It computes what `sequential.sweep` does. As every value is one scalar for each node, a node is finished in registers,
+in several vectors at once. Sparse circuits gain most from that.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+from hopfield_circuit.engine import curves
+from hopfield_circuit.engine.exponential import Exponential
+from hopfield_circuit.engine.jit import Leaf
+from hopfield_circuit.engine.memory import flat, load, shifted, store
+from hopfield_circuit.engine.noise import gaussian
+from hopfield_circuit.engine.sequential import read_levels
+from hopfield_circuit.engine.signals import FIRST_DRIVE, GAIN, NOISE
+from hopfield_circuit.engine.simd import like
+from hopfield_circuit.engine.structs import Indices, Int, Reals, RealVectors, Slot, Struct, width, zeros
+from hopfield_circuit.engine.tile import OBSERVED, STALE, evaluate_state
+
+GROUP = 4  # rows are padded with zeros to a multiple of this, so that their lengths seldom surprise the processor
+# A node's record. It goes on with its weight in each drive of current.
+BIAS, NOISE_WEIGHT, FEEDBACK, RESISTANCE, OFFSET, FIXED_GAIN, ANNEALED_GAIN, SWING, LOW, HIGH, CURRENTS = range(11)
+
+
+class Nodes(Struct):
+    """Each node's record and row of ``T``. The struct's width is the number of lanes that are worked on at once."""
+
+    currents: Int  # how many drives of current there are
+    feedback: Int  # 1 if a drive of self-feedback follows them
+    records: Reals
+    curves: Indices
+    starts: Indices
+    places: Indices  # of each entry's source in v
+    values: Reals
+
+
+class Ticks(Exponential):
+    nodes: Annotated[Any, Slot("wide", None, Nodes)]
+    next_levels: RealVectors
+
+
+class _Amplifier(NamedTuple):
+    """What `curves.output` reads of a model, for one node."""
+
+    swing: Any
+    low: Any
+    high: Any
+    v: Any
+
+
+@Leaf
+def tick(method: Any, flags: int) -> int:
+    tile, model, nodes = method.tile, method.tile.model, method.nodes
+    lanes, zero, size = model.lanes, zeros(nodes), CURRENTS + nodes.currents
+    if flags & STALE:
+        evaluate_state(tile, 0.0)
+    read_levels(method, tile.t, model.levels)
+    read_levels(method, tile.arrival, method.next_levels)
+    for start in range(0, lanes, width(nodes)):
+        v, y, levels = shifted(flat(model.v), start), shifted(flat(tile.y), start), shifted(flat(model.levels), start)
+        gain, noise = load(zero, flat(method.next_levels), GAIN * lanes + start), load(zero, levels, NOISE * lanes)
+        feedback = load(zero, levels, (FIRST_DRIVE + nodes.currents) * lanes) if nodes.feedback else zero
+        first_key, second_key = load(zero, flat(model.keys), start), load(zero, flat(model.keys), lanes + start)
+        for node in range(model.n):
+            record, own = shifted(nodes.records, node * size), load(zero, v, node * lanes)
+            even, odd = own * (feedback * record[FEEDBACK]) + record[BIAS], zero
+            if model.noisy:
+                even += gaussian(node, first_key, second_key) * (noise * record[NOISE_WEIGHT])
+            for drive in range(nodes.currents):
+                odd += load(zero, levels, (FIRST_DRIVE + drive) * lanes) * record[CURRENTS + drive]
+            k, end = nodes.starts[node], nodes.starts[node + 1]
+            while k < end:
+                places, values = shifted(nodes.places, k), shifted(nodes.values, k)
+                even += load(zero, v, places[0]) * values[0] + load(zero, v, places[1]) * values[1]
+                odd += load(zero, v, places[2]) * values[2] + load(zero, v, places[3]) * values[3]
+                k += GROUP
+            u = (even + odd) * record[RESISTANCE]
+            x = (u - record[OFFSET]) * (gain * record[ANNEALED_GAIN] + record[FIXED_GAIN])
+            amplifier = _Amplifier((like(u, record[SWING]),), (record[LOW],), (record[HIGH],), (own,))
+            store(v, node * lanes, curves.output(nodes.curves[node], x, amplifier, 0), width(nodes))
+            if flags & OBSERVED:
+                store(y, node * lanes, u, width(nodes))
+    return 0

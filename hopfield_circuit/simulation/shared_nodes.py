@@ -1,0 +1,71 @@
+"""Packing a clocked circuit whose values all runs share, for `engine.ticks`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array, Drive
+from hopfield_circuit.engine import ticks
+from hopfield_circuit.engine.processor import row_bytes
+
+if TYPE_CHECKING:
+    from hopfield_circuit.simulation.plan import Plan
+
+
+def has_shared_nodes(plan: "Plan") -> bool:
+    """Whether a clocked sweep of `plan` needs no value that differs between runs. Signals still may."""
+    excitation = plan.excitation
+    arrays = [excitation.bias, excitation.scheduled_noise]
+    arrays += [drive.weights for drive in (*excitation.currents, *excitation.feedback)]
+    return bool(
+        plan.clocked
+        and plan.circuit.runs == 1
+        and np.isfinite(plan.circuit.R).all()
+        and len(excitation.feedback) <= 1
+        and excitation.constant_noise is None
+        and all(np.ndim(array) <= 1 for array in arrays)  # type: ignore[arg-type]
+    )
+
+
+def shared_nodes(plan: "Plan", lanes: int) -> ticks.Nodes:
+    """The records and rows for a tile of `lanes`."""
+    circuit, excitation, real, n = plan.circuit, plan.excitation, plan.real, plan.circuit.n
+
+    def weights(drive: Drive) -> Array:
+        return np.bincount(*drive.spread(n), minlength=n).astype(float)
+
+    columns = {
+        ticks.BIAS: excitation.bias,
+        ticks.NOISE_WEIGHT: excitation.scheduled_noise if excitation.noisy else 0.0,
+        ticks.FEEDBACK: weights(excitation.feedback[0]) if excitation.feedback else 0.0,
+        ticks.RESISTANCE: circuit.R,
+        ticks.OFFSET: circuit.offset,
+        ticks.FIXED_GAIN: circuit.gain * ~circuit.annealed,
+        ticks.ANNEALED_GAIN: circuit.gain * circuit.annealed,
+        ticks.SWING: circuit.swing,
+        ticks.LOW: circuit.low,
+        ticks.HIGH: circuit.high,
+        **{ticks.CURRENTS + k: weights(drive) for k, drive in enumerate(excitation.currents)},
+    }
+    records = np.empty((n, len(columns)), real)
+    for column, values in columns.items():
+        records[:, column] = values
+
+    T = circuit.coupling.explicit()
+    counts = np.diff(T.indptr)
+    starts = np.concatenate([[0], np.cumsum(-(-counts // ticks.GROUP) * ticks.GROUP)])
+    slots = np.arange(len(T.indices)) + np.repeat(starts[:-1] - T.indptr[:-1], counts)
+    places = np.repeat(np.arange(n, dtype=np.int32) * lanes, np.diff(starts))  # padding reads the node's own output
+    values = np.zeros(len(places), real)
+    places[slots], values[slots] = T.indices * lanes, T.values
+    return ticks.Nodes(
+        real,
+        min(lanes, max(row_bytes(), 128) // np.dtype(real).itemsize),
+        currents=len(excitation.currents),
+        feedback=len(excitation.feedback),
+        records=records,
+        curves=circuit.curves.astype(np.int32),
+        starts=starts.astype(np.int32),
+        places=places,
+        values=values,
+    )
