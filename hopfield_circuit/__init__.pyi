@@ -28,6 +28,10 @@ from .experiment.storage import save as save
 from .netlist import Netlist as Netlist
 from .netlist import NetlistBuilder as NetlistBuilder
 from .netlist import compile_netlist as compile_netlist
+from .netlist.imperfections import Imperfections as Imperfections
+from .netlist.imperfections import perturb as perturb
+from .netlist.realize import Realization as Realization
+from .netlist.realize import realize as realize
 from .problems.adc import ADC as ADC
 from .problems.energy import Binary as Binary
 from .problems.energy import Continuous as Continuous

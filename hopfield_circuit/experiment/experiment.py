@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hopfield_circuit import simulation
-from hopfield_circuit.circuit import Circuit, Settings
+from hopfield_circuit.circuit import Circuit, IntArray, Settings
 from hopfield_circuit.errors import InputError
+from hopfield_circuit.experiment.chips import PERFECT, Chips, Design, each_chip, suited
 from hopfield_circuit.experiment.document import parse
 from hopfield_circuit.experiment.encoder_blocks import DECODE_KEYS, ENCODERS, Taps, read_encoder
 from hopfield_circuit.experiment.fields import Field, Source
+from hopfield_circuit.experiment.hardware_blocks import read_imperfections, read_realization
 from hopfield_circuit.experiment.netlist_blocks import BODY, read_netlist, read_parameters
 from hopfield_circuit.experiment.overrides import overridden
 from hopfield_circuit.experiment.run_block import Places, read_run
@@ -21,7 +26,9 @@ from hopfield_circuit.experiment.solve import without_failures
 from hopfield_circuit.files.text import read_text
 from hopfield_circuit.netlist import Compiled, Netlist, compile_netlist
 from hopfield_circuit.netlist.expressions import Parameters
+from hopfield_circuit.netlist.realize import realize
 from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, Problem
+from hopfield_circuit.simulation.critical import automatic_gain
 from hopfield_circuit.simulation.result import Result
 
 FORMAT = 1
@@ -64,7 +71,9 @@ class Experiment:
     Attributes
     ----------
     circuit
-        What is simulated.
+        The ideal circuit. With an ``imperfections:`` or a ``realize:`` block, `chips` gives what is simulated.
+    imperfections, realization
+        What those blocks state, or None.
     netlist, compiled
         The parts, and how their nodes relate to the circuit's units. None for a ``problem:`` or ``network:`` block.
     problem, encoding
@@ -91,32 +100,50 @@ class Experiment:
         *,
         netlist: Netlist | None = None,
         settings: Mapping[str, Any] | None = None,
+        encoded: tuple[Problem | None, Encoding] | None = None,
         like: Experiment | None = None,
     ) -> None:
-        """Interpret a parsed `document`. `netlist` and `settings` stand in for its parts and add to its run block."""
+        """Interpret a parsed `document`. `netlist` and `settings` stand in for its parts and add to its run block.
+
+        `encoded` stands in for a problem block.
+        """
+        self._encoded = encoded
+        self._built: list[Compiled | None] = like._built if like else [None]  # the last chips, for their topology
         self.source, self.text, self._given = source, text, (netlist, dict(settings or {}))
         self._made: dict[str, _Made] = dict(like._made) if like else {}
         self._read_root(document, overrides or {})
         self.title = title.text() if (title := self.block("title")) else netlist.title if netlist else ""
         if netlist or any(map(self.block, NETLIST_BLOCKS)):
             self._read_parts(netlist, like)
-        elif any(map(self.block, ENCODERS)):
+        elif encoded or any(map(self.block, ENCODERS)):
             names = (*ENCODERS, "train")
-            self.problem, encoding = self._make("encoder", names, lambda: read_encoder(self._blocks, self.root))
+            self.problem, encoding = encoded or self._make(
+                "encoder", names, lambda: read_encoder(self._blocks, self.root)
+            )
             self.encoding, self.circuit = encoding, encoding.circuit
             if decode := self.block("decode"):
                 raise decode.error("belongs to a list of parts. This file's encoder has its own decoder: remove it.")
         else:
             raise self.root.error("holds no circuit. Add amplifiers and other parts, or a problem or network block.")
+        self.imperfections = read_imperfections(block) if (block := self.block("imperfections")) else None
+        self.realization = read_realization(block) if (block := self.block("realize")) else None
+        if block and self.compiled:
+            raise block.error("turns a problem or a network into parts, and this file has parts already. Remove it.")
         self.places = Places(self.circuit, self.compiled)
         self._stated = (read_run(run, self.places) if (run := self.block("run")) else {}) | self._given[1]
-        self._settings = self._settle({}) if "stop" in self._stated or not self.compiled else None
+        self._settings = self._settle() if "stop" in self._stated or not self.compiled else None
 
     @classmethod
     def from_netlist(cls, netlist: Netlist, **settings: Any) -> Experiment:
         """An experiment on a netlist that was built in Python. `settings` are as for `run`."""
         source = Source(Path(netlist.file), {Path(netlist.file): None}) if netlist.file else Source(None)
         return cls({}, source, netlist=netlist, settings=settings)
+
+    @classmethod
+    def from_problem(cls, problem: Problem | Encoding, effort: float = 1.0, **settings: Any) -> Experiment:
+        """An experiment on a problem, a network or an encoding that was built in Python."""
+        encoded = (None, problem) if isinstance(problem, Encoding) else (problem, problem.encode(effort))
+        return cls({}, Source(None), settings=settings, encoded=encoded)
 
     def _read_root(self, document: Any, overrides: Mapping[str, Any]) -> None:
         root = Field(document, self.source, Parameters({}), getattr(document, "line", 0))
@@ -164,22 +191,17 @@ class Experiment:
             self._made[key] = _Made(blocks, {name: self.params[name] for name in self.root.parameters.used}, product)
         return self._made[key].product
 
-    def _settle(self, changes: Mapping[str, Any]) -> Settings:
-        run = self.block("run") or Field(None, self.source, self.root.parameters, name="run")
-        stated = {key: value for key, value in self._stated.items() if key not in changes}
-        if self.compiled and "initial" not in stated | dict(changes) and self.compiled.initial().any():
-            stated["initial"] = {}
-        with run.located():
-            resolved = self.places.resolve(stated)
-            if self.compiled and "stop" not in stated and "stop" not in changes:
+    def _settle(self, stop: Any = None) -> Settings:
+        """The stated settings. `stop` stands in if a netlist states none."""
+        with (self.block("run") or self.root.holding(None, name="run")).located():
+            if self.encoding and not self.compiled:
+                return self.encoding.settings.replace(**self.places.resolve(self._stated))
+            stated = {"stop": stop} | self._stated
+            if stated["stop"] is None:
                 raise InputError("the run has no length. Add a stop time, as in run: {stop: 1m}.")
-            if not changes:
-                return (
-                    Settings(**resolved)
-                    if self.compiled or not self.encoding
-                    else self.encoding.settings.replace(**resolved)
-                )
-        return Settings(**resolved | self.places.resolve(changes))
+            if self.compiled and stated.get("initial") is None and self.compiled.initial().any():
+                stated["initial"] = {}  # capacitors on voltage sources start charged
+            return Settings(**self.places.resolve(stated))
 
     def block(self, name: str) -> Field | None:
         """A top-level block of the file, if it has one that is not empty."""
@@ -198,7 +220,7 @@ class Experiment:
     @property
     def settings(self) -> Settings:
         """The file's run settings, on top of the encoder's if it has a problem or network block."""
-        return self._settings or self._settle({})
+        return self._settings or self._settle()
 
     @property
     def initial_voltages(self) -> dict[str, Any]:
@@ -220,22 +242,91 @@ class Experiment:
         """
         netlist, settings = self._given
         return Experiment(
-            self.root.value, self.source, self.text, overrides, netlist=netlist, settings=settings, like=self
+            self.root.value,
+            self.source,
+            self.text,
+            overrides,
+            netlist=netlist,
+            settings=settings,
+            encoded=self._encoded,
+            like=self,
         )
+
+    def with_imperfections(self, **fields: Any) -> Experiment:
+        """The experiment with these fields of `Imperfections` set."""
+        return self.vary({f"imperfections.{name}": value for name, value in fields.items()})
+
+    @property
+    def is_hardware(self) -> bool:
+        """Whether the experiment runs as `chips`."""
+        return self.imperfections is not None or self.realization is not None
+
+    @property
+    def has_stop(self) -> bool:
+        """Whether the run's length is stated."""
+        return self._settings is not None
+
+    def design(self, **settings: Any) -> Design:
+        """The ideal parts, realized if there is an encoder, and their settings. `settings` are as for `run`."""
+        stated = (self._settings or self._settle(settings.get("stop"))).replace(**self.places.resolve(settings))
+        if self.compiled:
+            initial = settings.get("initial", self._stated.get("initial"))
+            voltages = initial if isinstance(initial, Mapping) else {} if initial is None else None
+            return Design.of_parts(self.compiled, stated, voltages=voltages, taps=self.taps, decoder=self.decoder)
+        if isinstance(stated.gain, str):
+            stated = stated.replace(gain=automatic_gain(self.circuit)[0])
+        with (self.block("realize") or self.root.holding(None, line=0)).located():
+            realization = suited(self.realization, self.imperfections, self.circuit)
+            return Design.of_realized(realize(self.circuit, stated, realization), self.decoder)
+
+    def chips(self, numbers: ArrayLike | None = None, *, rows: IntArray | int | None = None, **settings: Any) -> Chips:
+        """The hardware whose run k is chip ``numbers[k]``; without `numbers`, the nominal parts with no error drawn.
+
+        If the experiment has values for each run, `rows` picks those that each chip gets. The chips follow from the
+        imperfections' seed, or else the run's, or else 0.
+        """
+        design = self.design(**{name: value for name, value in settings.items() if name not in ("runs", "first_run")})
+        design = (
+            design if rows is None and np.size(numbers) == 1 else design.take(slice(None) if rows is None else rows)
+        )  # type: ignore[arg-type]
+        faults = self.imperfections or PERFECT
+        built = self._build(lambda like: design.build(faults, numbers, design.settings.seed or 0, like))
+        streams = {name: settings[name] for name in ("runs", "first_run") if name in settings}
+        return replace(built, settings=built.settings.replace(**streams))
+
+    def all_chips(self, **settings: Any) -> Chips:
+        """What `run` simulates: every run on the first chip, then every run on the next, and so on."""
+        design = self.design(**settings)
+        seed = secrets.randbits(53) if design.settings.seed is None else design.settings.seed
+        return self._build(lambda like: each_chip(design, self.imperfections or PERFECT, seed, like))
+
+    def _build(self, build: Callable[[Compiled | None], Chips]) -> Chips:
+        with (self.block("imperfections") or self.root).located():
+            built = build(self._built[0])
+        self._built[0] = built.compiled
+        return built
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_built": [None]}
 
     def run(
         self, *, threads: int | None = None, progress: Callable[[float], None] | None = None, **settings: Any
     ) -> Result:
         """Simulate the circuit, with no sweep. `settings` override the file's; values by node may be dicts."""
-        if self._settings is None:
-            return simulation.simulate(self.circuit, self._settle(settings), threads=threads, progress=progress)
-        changes = self.places.resolve(settings)
-        return simulation.simulate(self.circuit, self._settings, threads=threads, progress=progress, **changes)
+        if self.is_hardware:
+            return self.all_chips(**settings).run(threads=threads, progress=progress)
+        stated, changes = self._settings or self._settle(settings.get("stop")), self.places.resolve(settings)
+        return simulation.simulate(self.circuit, stated, threads=threads, progress=progress, **changes)
 
     def answers(self, result: Result) -> Answers:
         """Each run's answer to the encoded problem. A run that stopped short is invalid."""
         if self.decoder is None:
             raise self.root.error("has no decoder. Read result.nodes, or add a problem, network or decode block.")
+        if self.is_hardware:
+            design = self.design()
+            design = design.take(np.arange(result.runs) % design.runs)
+            assert design.decoder and design.taps
+            return without_failures(design.decoder(design.taps.outputs(result)), result)
         return without_failures(self.decoder(self.taps.outputs(result) if self.taps else result.v), result)
 
     def __repr__(self) -> str:

@@ -1,0 +1,130 @@
+"""Carrying run settings from one form of a circuit to another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from hopfield_circuit.circuit import (
+    Array,
+    Circuit,
+    Constant,
+    Cyclic,
+    Drive,
+    IntArray,
+    Piecewise,
+    Sampled,
+    Settings,
+    Signal,
+)
+from hopfield_circuit.circuit.arrays import per_unit
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.netlist.parts import CurrentSources
+
+_TIMES = ("delay", "rise", "fall", "width", "period")
+_BY_UNIT = ("initial", "initial_outputs", "inputs", "order")
+
+
+def slowed(signal: Signal, factor: float) -> Signal:
+    """`signal`, taking `factor` times as long."""
+    if factor == 1:
+        return signal
+    if isinstance(signal, Sampled):
+        return Sampled(lambda t: signal.function(t / factor))
+    if isinstance(signal, Cyclic):
+        return replace(signal, schedule=slowed(signal.schedule, factor))
+    if isinstance(signal, Piecewise):
+        return signal if signal.relative else replace(signal, points=[(t * factor, y) for t, y in signal.points])
+    scales = {**dict.fromkeys(_TIMES, factor), "frequency": 1 / factor}
+    return replace(
+        signal, **{f.name: getattr(signal, f.name) * scales[f.name] for f in fields(signal) if f.name in scales}
+    )
+
+
+def current_sources(
+    nodes: IntArray, scale: Array, steady: Any, drives: Sequence[Drive], settings: Settings, time: float = 1.0
+) -> list[CurrentSources]:
+    """Sources for `steady`, `drives`, the inputs and the bias. Unit k's go into ``nodes[k]``, times `scale`."""
+    n = len(nodes)
+    steady = per_unit(steady, n, "I") + (0.0 if settings.inputs is None else per_unit(settings.inputs, n, "inputs"))
+    # Every unit gets a steady source, so that which source a chip's errors fall on does not depend on the inputs.
+    tables = [CurrentSources.make(n, node=nodes, value=steady * scale)] if steady.any() else []
+    for drive in (*drives, *settings.bias):  # type: ignore[misc]
+        units, weights = drive.spread(n)
+        signal = slowed(drive.signal, time)
+        tables.append(CurrentSources.make(len(units), node=nodes[units], value=weights * scale[units], signal=signal))
+    return tables
+
+
+def rescaled(settings: Settings, u: float, v: float, current: Array, time: float) -> Settings:
+    """The settings for a circuit whose inputs, outputs, currents ``(n,)`` and times are larger by these factors."""
+
+    def drive(old: Drive, factor: Any) -> Drive:
+        signal = slowed(old.signal, time)
+        if old.units is None and np.ptp(factor) == 0:
+            return Drive(signal, old.weights * np.max(factor))
+        units, weights = old.spread(len(current))
+        return Drive(signal, weights * np.broadcast_to(factor, len(current))[units], old.units)
+
+    factors = {"initial": u, "spread": u, "atol": u, "initial_outputs": v, "inputs": current}
+    factors |= dict.fromkeys(("stop", "dt", "clock", "noise_hold"), time)
+    changes = {name: value * factors[name] for name in factors if (value := getattr(settings, name)) is not None}
+    for name, factor in (("noise", u), ("noise_density", current * np.sqrt(time))):
+        if isinstance(old := getattr(settings, name), Drive):
+            changes[name] = drive(old, factor)
+    for name, factor in (("feedback", current / v), ("bias", current)):
+        changes[name] = [drive(old, factor) for old in getattr(settings, name)]
+    if isinstance(settings.gain, Signal):
+        changes["gain"] = slowed(settings.gain, time)
+    record: Any = settings.record
+    if record is not None and np.ndim(record.times):
+        changes["record"] = replace(record, times=np.asarray(record.times) * time)
+    return settings.replace(**changes)
+
+
+def renumbered(settings: Settings, places: IntArray, n: int, instant: Any) -> Settings:
+    """The settings for a circuit of `n` units, in which each old unit k has become unit ``places[k]``, or gone if that
+    is -1. Noise that names no units stays off those that were `instant`."""
+    if n == len(places) and (places == np.arange(n)).all():
+        return settings
+
+    def drive(old: Drive, noise: bool = False) -> Drive:
+        units, weights = old.spread(len(places))
+        kept = (places[units] >= 0) & ~(instant[units] & (noise and old.units is None))
+        return Drive(old.signal, weights[..., kept], places[units[kept]])
+
+    changes: dict[str, Any] = {}
+    for name, value in vars(settings).items():
+        if name in _BY_UNIT and isinstance(value, np.ndarray):
+            value = per_unit(value, len(places), name)
+            changes[name] = np.zeros((*value.shape[:-1], n))
+            changes[name][..., places[places >= 0]] = value[..., places >= 0]
+        elif isinstance(value, Drive | tuple):
+            changes[name] = drive(value, noise=True) if isinstance(value, Drive) else [drive(old) for old in value]
+    return settings.replace(**changes)
+
+
+def with_density(settings: Settings, density: Array) -> Settings:
+    """`settings` with a circuit's own noise, in A/sqrt(Hz) for each unit, added to theirs."""
+    if not density.any():
+        return settings
+    if isinstance(stated := settings.noise_density, Drive):
+        if not isinstance(stated.signal, Constant):
+            message = "follows a schedule, so the parts' own noise cannot be added to it. Schedule noise instead."
+            raise InputError(message, field="noise_density")
+        units, weights = stated.spread(density.shape[-1])
+        weights = weights * np.asarray(stated.signal.value)[..., None]
+        spread = np.zeros((*weights.shape[:-1], density.shape[-1]))
+        spread[..., units] = weights
+        density = np.hypot(density, spread)
+    return settings.replace(noise_density=Drive(1.0, density, np.arange(density.shape[-1])))
+
+
+def without_structure(circuit: Circuit, settings: Settings) -> Settings:
+    """The settings for `circuit` with its coupling written out, where the penalty method has nothing to work on."""
+    if settings.method != "penalty":
+        return settings
+    return settings.replace(method="sequential")
