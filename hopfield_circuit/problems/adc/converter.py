@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -68,7 +68,7 @@ class ADC:
     """
 
     bits: int = 4
-    inputs: Array | None = None
+    inputs: Array | None = field(default=None, metadata={"per_run": True})
     low: float = 0.0
     high: float | None = None
     circuit: Literal["symmetric", "triangular"] = "symmetric"
@@ -93,7 +93,7 @@ class ADC:
         x, weight = (inputs[:, None] - self.low) / self.lsb, 2.0 ** np.arange(bits)
         if self.circuit == "symmetric":
             T, I = np.diag(weight**2) - np.outer(weight, weight), weight * x - weight**2 / 2
-            lowest = 1 / max(np.linalg.eigvalsh(T)[-1], 1.0)  # half the critical gain
+            lowest = 0.5 / max(np.linalg.eigvalsh(T)[-1], 1.0)  # a quarter of the critical gain
             guarantee = "The lowest corner is the right code. Wrong codes can be stable too; annealing avoids them."
         else:
             T, I, lowest = -np.triu(np.tile(weight, (bits, 1)), 1), x + 0.5 - weight, _HIGH_GAIN

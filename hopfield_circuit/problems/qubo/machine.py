@@ -91,7 +91,7 @@ class Machine:
         runs = self.runs or int(np.clip(affordable, 64 if n <= 200_000 else 2, 512))
         steps = count_steps(steps, effort)
         anneal = self.anneal or ("overshoot" if clocked and n > _SMALL else "noise")
-        circuit = Circuit(T.toarray() if T.nnz > n * n / 2 else T, I, transfer="clip" if clocked else "tanh", gain=1 / load)
+        circuit = Circuit(T, I, transfer="clip" if clocked else "tanh", gain=1 / load)
         # Without fields the two mirror images of a state are enough to make noiseless runs differ.
         noise = float(anneal == "noise" or h.any()) if self.noise is None else self.noise
         settings = self._clocked(steps, anneal, noise, load) if clocked else self._continuous(steps, noise)
@@ -141,7 +141,7 @@ def _normalised(h: Array, J: sparse.csr_array) -> tuple[sparse.csr_array, Array,
     """``T`` and ``I``, scaled so that a random state gives a typical node an input of 1, and each node's relative load."""
     largest = max(abs(h).max(), abs(J.data).max(initial=0.0)) or 1.0
     T, I = J * (-1 / largest), h * (-1 / largest)
-    load = abs(T).sum(axis=1) + abs(I)
+    load = abs(T) @ np.ones(len(I)) + abs(I)
     if not load.any():
         return T, I, np.ones(len(I))
     squares = T.data @ T.data
@@ -150,4 +150,5 @@ def _normalised(h: Array, J: sparse.csr_array) -> tuple[sparse.csr_array, Array,
     repulsion = min(mode @ (T @ mode) / (mode @ mode), 0.0) if mode @ mode else 0.0
     variance = max(squares - repulsion**2, 0.2 * squares) or I @ I
     scale = np.sqrt(np.count_nonzero(load) / variance)
-    return T * scale, I * scale, np.where(load > 0, np.maximum(load / load[load > 0].mean(), 1e-9), 1.0)
+    T.data *= scale
+    return T, I * scale, np.where(load > 0, np.maximum(load / load[load > 0].mean(), 1e-9), 1.0)

@@ -25,7 +25,7 @@ class SignDecoder:
 
     sense: Literal["min", "max"]
     linear: Array
-    quadratic: sparse.csr_array
+    quadratic: sparse.csr_array  #: symmetric
     offset: float = 0.0
     off: int = 0
 
@@ -40,10 +40,8 @@ class SignDecoder:
 def _encode(machine: Machine, decoder: SignDecoder, effort: float) -> Encoding:
     """Substitute ``x = middle + half * s`` in the decoder's objective, and anneal the spins ``s``."""
     middle, half, sign = (1 + decoder.off) / 2, (1 - decoder.off) / 2, 1 if decoder.sense == "min" else -1
-    both = decoder.quadratic + decoder.quadratic.T
-    field = decoder.linear + middle * both.sum(axis=1)
-    field[abs(field) <= 1e-13 * abs(decoder.linear)] = 0.0  # only rounding, as in every max-cut problem
-    return machine.encode_spins(sign * field, sign * half * _without_diagonal(both), decoder, effort)
+    field = decoder.linear + decoder.quadratic @ np.full(len(decoder.linear), 2 * middle)
+    return machine.encode_spins(sign * field, 2 * sign * half * _without_diagonal(decoder.quadratic), decoder, effort)
 
 
 def _without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -70,7 +68,7 @@ class QUBO(Machine):
     def encode(self, effort: float = 1.0) -> Encoding:
         """The circuit for this instance. `effort` scales the annealing time."""
         Q = as_matrix(self.Q, "Q")
-        return _encode(self, SignDecoder(self.sense, np.zeros(Q.shape[0]), Q, _number(self.offset)), effort)
+        return _encode(self, SignDecoder(self.sense, np.zeros(Q.shape[0]), (Q + Q.T) / 2, _number(self.offset)), effort)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +91,7 @@ class Ising(Machine):
             raise InputError("the problem is empty. Give h, J or both.")
         J = sparse.csr_array((len(as_vector(self.h, "h")),) * 2) if self.J is None else as_matrix(self.J, "J")
         h = as_vector(0.0 if self.h is None else self.h, "h", J.shape[0])
-        return _encode(self, SignDecoder("min", h, J, _number(self.offset), off=-1), effort)
+        return _encode(self, SignDecoder("min", h, (J + J.T) / 2, _number(self.offset), off=-1), effort)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +117,8 @@ class MaxCut(Machine):
         if (self.weights is None) == (self.edges is None) or not (self.weights is None or self.nodes is None):
             raise InputError("give the graph once: as weights, or as edges and perhaps nodes.")
         W = _without_diagonal(as_matrix(self._listed() if self.weights is None else self.weights, "weights"))
-        if self.weights is not None and abs(W - W.T).max() <= 1e-12 * abs(W).max():
-            return (W + W.T) / 2
+        if self.weights is not None and _is_symmetric(W):
+            return W
         if self.weights is not None and sparse.triu(W).nnz and sparse.tril(W).nnz:
             raise InputError("is not symmetric. Give each edge in both triangles, or all in one.", field="weights")
         return W + W.T
@@ -141,8 +139,12 @@ class MaxCut(Machine):
     def encode(self, effort: float = 1.0) -> Encoding:
         """The circuit for this instance. `effort` scales the annealing time."""
         W = self.graph()
-        return _encode(self, SignDecoder("max", W.sum(axis=1), -W), effort)
+        return _encode(self, SignDecoder("max", W @ np.ones(W.shape[0]), -W), effort)
 
 
 def _number(offset: float) -> float:
     return float(as_vector(offset, "offset", 1)[0])
+
+
+def _is_symmetric(W: sparse.csr_array) -> bool:
+    return abs((W - W.T).data).max(initial=0.0) <= 1e-12 * abs(W.data).max(initial=0.0)
