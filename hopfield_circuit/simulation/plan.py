@@ -23,6 +23,7 @@ from hopfield_circuit.circuit.signals import Value
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.simulation.assembly import Excitation
+from hopfield_circuit.simulation.penalty import split
 from hopfield_circuit.simulation.sampling import Sampling
 from hopfield_circuit.simulation.scales import Scales
 from hopfield_circuit.simulation.solvers import LARGEST_IN_LANES, is_sparse
@@ -90,7 +91,8 @@ class Plan:
     @cached_property
     def _stable_step(self) -> Array:
         """A parallel fixed step that follows the fastest RC and the fastest loop."""
-        scales, rate = self.scales, self.scales.loop_rate(self.peak_gain)
+        scales = Scales.of(split(self.circuit)[1]) if self.settings.method == "penalty" else self.scales
+        rate = scales.loop_rate(self.peak_gain)
         for drive in self.settings.feedback:
             strength = np.abs(drive.weights).max() * drive.signal.segments(self.settings.stop).peak() * self.peak_gain
             rate = (
@@ -246,7 +248,7 @@ class Plan:
         if self.sweeps:
             alone = 1
         elif any(isinstance(term, Kronecker) for term in terms) and n > 2500:
-            alone = 8
+            alone = 3 if self.name == "penalty" else 8
         if self.method.implicit:
             widest = WIDTH if n <= LARGEST_IN_LANES else 1
         if self.shuffles or n * WIDTH > _TILE_VALUES:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hopfield_circuit.engine import exponential, implicit, rosenbrock, runge_kutta, sequential, stages, tableaus, ticks
+from hopfield_circuit.engine import exponential, implicit, model, penalty, rosenbrock, runge_kutta, sequential, stages, tableaus, ticks
 from hopfield_circuit.engine.memory import aligned
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.engine.structs import Broadcast
 from hopfield_circuit.engine.tile import Stepper, Tile
 from hopfield_circuit.simulation.layout import Layout
+from hopfield_circuit.simulation.penalty import penalty_members
 from hopfield_circuit.simulation.program import Program
 from hopfield_circuit.simulation.shared_nodes import has_shared_nodes, shared_nodes
 from hopfield_circuit.simulation.solvers import build_solver
@@ -132,6 +133,13 @@ def _sequential(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     return Built(*struct, sequential.sweep, exponential.between)
 
 
+def _penalty(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    tile.differentiate = model.differentiate.address(tile.model)
+    members = penalty_members(plan.circuit, layout, tile.real)
+    struct = exponential_struct(penalty.Penalized, plan, layout, tile, min(layout.lanes, WIDTH), **members)
+    return Built(*struct, penalty.step, exponential.between)
+
+
 class Method(NamedTuple):
     build: Callable[["Plan", Layout, Tile], Built]
     adaptive: bool = False
@@ -142,6 +150,7 @@ class Method(NamedTuple):
 METHODS = {
     "exact": Method(_exact),
     "sequential": Method(_sequential),
+    "penalty": Method(_penalty),
     "etd2": Method(_etd2),
     "euler": Method(partial(_runge_kutta, tableaus.EULER), stable_up_to=2.0),
     "rk4": Method(partial(_runge_kutta, tableaus.RK4), stable_up_to=2.785),
