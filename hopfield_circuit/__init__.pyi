@@ -25,6 +25,7 @@ from .experiment.solve import Solution as Solution
 from .experiment.solve import solve as solve
 from .experiment.storage import load_result as load_result
 from .experiment.storage import save as save
+from .experiment.sweep import best_point as best_point
 from .netlist import Netlist as Netlist
 from .netlist import NetlistBuilder as NetlistBuilder
 from .netlist import compile_netlist as compile_netlist
@@ -42,6 +43,7 @@ from .problems.qubo import QUBO as QUBO
 from .problems.qubo import Ising as Ising
 from .problems.qubo import MaxCut as MaxCut
 from .problems.qubo.sampler import HopfieldSampler as HopfieldSampler
+from .problems.tsp import TSP as TSP
 from .simulation import Result as Result
 from .simulation import Status as Status
 from .simulation import Trace as Trace

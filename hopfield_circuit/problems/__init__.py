@@ -13,6 +13,7 @@ PROBLEMS = {
     "lp": "hopfield_circuit.problems.lp:LP",
     "maxcut": "hopfield_circuit.problems.qubo:MaxCut",
     "qubo": "hopfield_circuit.problems.qubo:QUBO",
+    "tsp": "hopfield_circuit.problems.tsp:TSP",
 }
 
 
