@@ -21,6 +21,7 @@ from .errors import InputError as InputError
 from .errors import SimulationError as SimulationError
 from .experiment.experiment import Experiment as Experiment
 from .experiment.experiment import load as load
+from .experiment.export import export as export
 from .experiment.solve import Solution as Solution
 from .experiment.solve import solve as solve
 from .experiment.storage import load_result as load_result

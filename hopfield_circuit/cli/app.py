@@ -20,11 +20,13 @@ from hopfield_circuit.cli.plot import plot
 from hopfield_circuit.cli.printing import tell
 from hopfield_circuit.cli.run import run
 from hopfield_circuit.cli.solve import solve
+from hopfield_circuit.cli.sweep import sweep
 from hopfield_circuit.errors import HopfieldError, SimulationError
 
 COMMANDS: tuple[Callable[..., int], ...] = (
     run,
     check,
+    sweep,
     solve,
     export,
     plot,
@@ -76,7 +78,7 @@ def _exit_code(arguments: Sequence[str]) -> int:
         tell(f"{error}\nSee: hopfield {' '.join([*(error.command_chain or ()), '--help'])}")
         return BAD_INPUT
     except HopfieldError as error:
-        tell(str(error))
+        tell("\n".join([str(error), *getattr(error, "__notes__", ())]))
         return FAILED if isinstance(error, SimulationError) else BAD_INPUT
     except MemoryError:
         tell("Out of memory. Use fewer runs, or record less.")

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,7 +31,11 @@ from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, Probl
 from hopfield_circuit.simulation.critical import automatic_gain
 from hopfield_circuit.simulation.result import Result
 
+if TYPE_CHECKING:
+    from xarray import Dataset
+
 FORMAT = 1
+DECKS = (".cir", ".sp", ".spi", ".spice", ".net", ".ckt")
 NETLIST_BLOCKS = (*BODY, "subcircuits")
 #: ``definitions`` is never read: it is a home for YAML anchors.
 BLOCKS = (
@@ -51,9 +55,16 @@ BLOCKS = (
 
 
 def load(path: str | Path, params: Mapping[str, Any] | None = None) -> Experiment:
-    """Read and compile a netlist file. `params` overrides its values, as `Experiment.vary` does."""
+    """Read and compile a netlist file, YAML or SPICE. `params` overrides its values, as `Experiment.vary` does."""
     path = Path(path)
     text = read_text(path)
+    if path.suffix.lower() in DECKS:
+        from hopfield_circuit.experiment.deck import load_deck
+
+        paths = {name: value for name, value in (params or {}).items() if "." in name}
+        netlist, settings = load_deck(text, path, {k: v for k, v in (params or {}).items() if k not in paths})
+        stated = {key: value for key, value in settings.items() if f"run.{key}" not in paths}
+        return Experiment({}, Source(path, {path: None}), text, paths, netlist=netlist, settings=stated)
     return Experiment(parse(text, path), Source(path, {path: None}), text, params)
 
 
@@ -111,6 +122,7 @@ class Experiment:
         self._built: list[Compiled | None] = like._built if like else [None]  # the last chips, for their topology
         self.source, self.text, self._given = source, text, (netlist, dict(settings or {}))
         self._made: dict[str, _Made] = dict(like._made) if like else {}
+        self.overrides: dict[str, Any] = {**(like.overrides if like else {}), **(overrides or {})}
         self._read_root(document, overrides or {})
         self.title = title.text() if (title := self.block("title")) else netlist.title if netlist else ""
         if netlist or any(map(self.block, NETLIST_BLOCKS)):
@@ -140,9 +152,11 @@ class Experiment:
         return cls({}, source, netlist=netlist, settings=settings)
 
     @classmethod
-    def from_problem(cls, problem: Problem | Encoding, effort: float = 1.0, **settings: Any) -> Experiment:
-        """An experiment on a problem, a network or an encoding that was built in Python."""
-        encoded = (None, problem) if isinstance(problem, Encoding) else (problem, problem.encode(effort))
+    def from_problem(
+        cls, problem: Problem | Encoding, effort: float = 1.0, *, encoding: Encoding | None = None, **settings: Any
+    ) -> Experiment:
+        """An experiment on a problem, a network or an encoding from Python. Pass a problem's `encoding` if you have it."""
+        encoded = (None, problem) if isinstance(problem, Encoding) else (problem, encoding or problem.encode(effort))
         return cls({}, Source(None), settings=settings, encoded=encoded)
 
     def _read_root(self, document: Any, overrides: Mapping[str, Any]) -> None:
@@ -252,6 +266,15 @@ class Experiment:
             like=self,
         )
 
+    def with_problem(self, **options: Any) -> Experiment:
+        """The experiment with these options of its encoder changed."""
+        if self._encoded is None:
+            block = next(filter(self.block, ENCODERS), "problem")
+            return self.vary({f"{block}.{name}": value for name, value in options.items()})
+        problem: Any = replace(self.problem, **options)  # type: ignore[type-var]
+        encoded = problem, problem.encode()
+        return Experiment(self.root.value, self.source, self.text, settings=self._given[1], encoded=encoded)
+
     def with_imperfections(self, **fields: Any) -> Experiment:
         """The experiment with these fields of `Imperfections` set."""
         return self.vary({f"imperfections.{name}": value for name, value in fields.items()})
@@ -317,6 +340,29 @@ class Experiment:
             return self.all_chips(**settings).run(threads=threads, progress=progress)
         stated, changes = self._settings or self._settle(settings.get("stop")), self.places.resolve(settings)
         return simulation.simulate(self.circuit, stated, threads=threads, progress=progress, **changes)
+
+    def sweep(
+        self,
+        axes: Mapping[str, Any] | None = None,
+        *,
+        out: str | Path | None = None,
+        resume: bool = True,
+        threads: int | None = None,
+        scheduler: Any = None,
+        progress: Callable[[float], None] | None = None,
+        **options: Any,
+    ) -> Dataset:
+        """Run the file's sweep, or one over `axes`, and return its measures as an `xarray.Dataset`.
+
+        `axes` maps parameters or paths to their values. `options`, such as `runs`, `chips`, `seed` and `success`, are
+        those of a ``sweep:`` block. The result is saved to `out` if that is given. An interrupted sweep goes on
+        where it stopped, unless `resume` is false. `scheduler` is the address of a Dask scheduler, or a client.
+        """
+        from hopfield_circuit.experiment.sweep import Sweep
+
+        sweep = Sweep(self, axes, **options)
+        with sweep.running(out, resume=resume, threads=threads, scheduler=scheduler, progress=progress) as dataset:
+            return dataset
 
     def answers(self, result: Result) -> Answers:
         """Each run's answer to the encoded problem. A run that stopped short is invalid."""

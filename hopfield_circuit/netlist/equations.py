@@ -43,7 +43,8 @@ class Equations:
             for (name, (part, _, _, sign)), where in zip(stamps.items(), entries, strict=True)
             if len(part)
         }
-        self.reduction = Reduction(*np.divmod(places, self.width), shape, unknowns)
+        self.pattern = np.divmod(places, self.width)
+        self.reduction = Reduction(*self.pattern, shape, unknowns)
 
     def _map_nodes(self, shape: tuple[int, int]) -> None:
         top, net, count = self.topology, self.topology.netlist, self.topology.count
@@ -129,8 +130,8 @@ class Equations:
         """Each unit's capacitance in farads: all that crosses its branch. ``(n,)`` or ``(runs, n)``."""
         return net.capacitors.value @ abs(self.cuts)
 
-    def entries(self, net: Netlist) -> Array:
-        """The reduced matrix for the values of `net`, as ``(runs, entries)`` in the order of `reduction`."""
+    def unreduced(self, net: Netlist) -> Array:
+        """The whole matrix for the values of `net`, as ``(runs, entries)`` in the order of `pattern`."""
         values = {
             "conductance": 1 / net.resistors.value,
             "capacitance": net.capacitors.value,
@@ -143,8 +144,12 @@ class Equations:
         total: Array = self.constant[:, None].astype(float)
         for name, stamp in self.stamps.items():
             total = total + stamp @ np.atleast_2d(values[name])[:, : stamp.shape[1]].T
+        return total.T
+
+    def entries(self, net: Netlist) -> Array:
+        """The reduced matrix for the values of `net`, as ``(runs, entries)`` in the order of `reduction`."""
         try:
-            return self.reduction(total.T)
+            return self.reduction(self.unreduced(net))
         except SingularError as error:
             node = np.r_[self.free, net.controlled_voltages.node, GROUND][error.args[0]]
             message = "the parts around {} do not fix its voltage. Add a resistor or a capacitor from it to ground."

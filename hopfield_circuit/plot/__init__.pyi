@@ -3,5 +3,9 @@ from .energy_landscape import landscape as landscape
 from .overview import summary as summary
 from .pictures import answer as answer
 from .style import save as save
+from .sweeps import curves as curves
+from .sweeps import distribution as distribution
+from .sweeps import heat_map as heat_map
+from .sweeps import sweep as sweep
 from .transient import energy as energy
 from .transient import outputs as outputs

@@ -1,0 +1,88 @@
+"""The power that a netlist's resistors take, ``sum (V_a - V_b)^2 / R``, averaged over a run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hopfield_circuit.circuit import Array, Circuit
+from hopfield_circuit.circuit.arrays import of_runs
+from hopfield_circuit.netlist import Compiled
+from hopfield_circuit.simulation.result import Trace
+
+_CHUNK_VALUES = 200_000  # small enough to stay in the cache
+
+
+def samples_for(circuit: Circuit, stated: int | None) -> int:
+    """At how many evenly spaced times the power is taken. A prime count keeps in step with no likely waveform."""
+    return stated if stated is not None else 499 if circuit.sources else 31
+
+
+def time_weights(samples: int) -> Array:
+    """The trapezoid rule without the sample at t = 0, where a start that is over at once would weigh too much."""
+    weights = np.ones(samples)
+    if samples > 2:
+        weights[[0, 1, -1]] = 2.0, 0.5, 0.5
+    return weights / samples
+
+
+def resistor_power(compiled: Compiled, trace: Trace, stop: Any) -> Array:
+    """Watts for each run, from a `trace` of all units at evenly spaced times from 0 to `stop`."""
+    resistors = compiled.flat.resistors
+    a, b = compiled.equations.topology.seen_ends(resistors)
+    voltages = _node_voltages(compiled, trace, stop)
+    nodes, runs, times = voltages.shape
+    voltages *= np.sqrt(time_weights(times))
+    # In a crossbar most pairs of nodes are joined, and all their products are one small matrix product.
+    dense = nodes * nodes < 12 * len(a)
+    size, power = max(_CHUNK_VALUES // (nodes * nodes if dense else len(a) * times + 1), 1), np.empty(runs)
+    for first in range(0, runs, size):
+        some = slice(first, first + size)
+        x = np.ascontiguousarray(voltages[:, some].transpose(1, 0, 2))
+        if dense:
+            products = (x @ np.ascontiguousarray(x.transpose(0, 2, 1))).reshape(len(x), -1)
+            own = products[:, :: nodes + 1].copy()
+            squares = own.take(a, axis=1) + own.take(b, axis=1) - 2 * products.take(a * nodes + b, axis=1)
+        else:
+            across = x.take(a, axis=1) - x.take(b, axis=1)
+            squares = np.einsum("rkt,rkt->rk", across, across)
+        power[some] = (squares / of_runs(resistors.value, some)).sum(axis=1)
+    return np.maximum(power, 0.0)
+
+
+def _node_voltages(compiled: Compiled, trace: Trace, stop: Any) -> Array:
+    """``(nodes, runs, times)``, hidden nodes included, at each sample but the first."""
+    net, equations, t = compiled.flat, compiled.equations, trace.t[..., 1:] * (1 - 1e-13)
+    (runs, _, n), times = trace.u.shape, t.shape[-1]
+    known = np.empty((2 * n + len(net.voltage_sources) + len(net.current_sources), runs, times))
+    known[:n], known[n : 2 * n] = trace.u[:, 1:].transpose(2, 0, 1), trace.v[:, 1:].transpose(2, 0, 1)
+    first = 2 * n
+    for table in (net.voltage_sources, net.current_sources):
+        known[first : first + len(table)] = np.atleast_2d(table.value).T[..., None]
+        for source in np.flatnonzero(table.signal.astype(bool)):
+            known[first + source] *= table.signal[source].at(t, stop)
+        first += len(table)
+    if equations.width > len(known):
+        known = np.concatenate([known, _eliminated(compiled, np.nan_to_num(known))])
+    return (equations.voltage @ known.reshape(len(known), -1)).reshape(-1, runs, times)
+
+
+def _eliminated(compiled: Compiled, known: Array) -> Array:
+    """The voltages that the compiler eliminated, from Kirchhoff's equations for them: one block for each run."""
+    from scipy.sparse.linalg import splu
+
+    equations = compiled.equations
+    count, (rows, columns) = equations.width - len(known), equations.pattern
+    mine = rows >= equations.height - count
+    values = equations.unreduced(compiled.flat)[:, mine]
+    rows, columns = rows[mine] - (equations.height - count), columns[mine]
+    blocks = len(values := values[:1] if (values == values[0]).all() else values)
+
+    def stacked(wanted: Any, first: int, width: int) -> sparse.csc_array:
+        places = [(index[wanted] * blocks + np.arange(blocks)[:, None]).ravel() for index in (rows, columns - first)]
+        return sparse.csc_array((values[:, wanted].ravel(), tuple(places)), (count * blocks, width * blocks))
+
+    given = stacked(columns < len(known), 0, len(known)) @ known.reshape(len(known) * blocks, -1)
+    return splu(stacked(columns >= len(known), len(known), count)).solve(-given).reshape(count, *known.shape[1:])

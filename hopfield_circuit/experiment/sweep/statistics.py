@@ -1,0 +1,37 @@
+"""Confidence intervals of rates, and the time to a solution."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hopfield_circuit.circuit import Array, IntArray
+
+_Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations
+CERTAINTY = 0.99
+
+
+def wilson(rate: Array, trials: ArrayLike) -> tuple[Array, Array]:
+    """Wilson's 95% interval of a `rate` that was seen in independent `trials`."""
+    k = _Z**2 / np.asarray(trials)
+    middle, half = (rate + k / 2) / (1 + k), np.sqrt(k * rate * (1 - rate) + k**2 / 4) / (1 + k)
+    return np.where(rate > 0, middle - half, 0.0), np.where(rate < 1, middle + half, 1.0)
+
+
+def independent_trials(successes: IntArray, runs: IntArray) -> Array:
+    """How many independent runs would be as informative as `runs` on each chip, with `successes` ``(points, chips)``.
+
+    The runs of one chip share its faults. The count lies between that of the chips and that of all runs, by how much
+    the chips' rates scatter.
+    """
+    chips = successes.shape[1]
+    if chips == 1:
+        return runs.astype(float)
+    rates = successes / runs[:, None]
+    rate, variance = rates.mean(axis=1), rates.var(axis=1, ddof=1) / chips
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.clip(np.nan_to_num(rate * (1 - rate) / variance, nan=chips), chips, chips * runs)
+
+
+def repeats(rate: Array) -> Array:
+    """``ln(1 - 0.99) / ln(1 - rate)``, the runs that give a success 99 times in 100: at least 1, and infinite at 0."""
+    with np.errstate(divide="ignore"):
+        return np.maximum(np.log1p(-CERTAINTY) / np.log1p(-rate), 1.0) / (rate > 0)

@@ -1,0 +1,211 @@
+"""What a sweep's pictures show by default, and how its axes are scaled and labelled."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from hopfield_circuit.errors import InputError, suggest
+from hopfield_circuit.plot.style import label_axis, plain
+
+if TYPE_CHECKING:
+    from xarray import Dataset
+
+_FRACTIONS = (
+    "tolerance",
+    "mismatch",
+    "_lot",
+    "programming_error",
+    "read_noise",
+    "gain_error",
+    "stuck_open",
+    "stuck_on",
+)
+_LEADING = ("yield", "success_rate", "time_to_solution", "objective", "energy_to_solution")
+
+
+def is_rate(measure: str) -> bool:
+    """Whether `measure` is a share from 0 to 1."""
+    return measure in ("yield", "success_rate", "valid_rate", "settled_rate")
+
+
+def _is_logarithmic(values: np.ndarray) -> bool:
+    """Whether the values are spread more evenly on a logarithmic scale, and span a decade."""
+    values = np.unique(values)
+    if len(values) < 3 or values[0] <= 0 or values[-1] < 10 * values[0]:
+        return False
+    even = np.linspace(0, 1, len(values))
+    linear, log = (abs((v - v[0]) / (v[-1] - v[0]) - even).mean() for v in (values, np.log(values)))
+    return bool(log < linear)
+
+
+class Grid:
+    """A sweep's dataset, or a selection from one, as its pictures see it."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.measures = [str(name) for name, a in dataset.data_vars.items() if not {"chip", "run"} & set(a.dims)]
+        self.measures = [name for name in self.measures if dataset[name].dtype.kind in "biuf"]
+        if not self.measures:
+            raise InputError("the dataset has no measures. Give the result of a sweep.")
+        self.all_dims = [str(dim) for dim in dataset[self.measures[0]].dims]
+        self.dims = [dim for dim in self.all_dims if dataset.sizes[dim] > 1]
+        self.planar = [dim for dim in self.dims if dim != "direction" and not self.is_random(dim)]
+        #: whether nothing was selected, so that the best point's place still holds
+        self.whole = dataset.attrs.get("points") == dataset[self.measures[0]].size
+
+    def is_random(self, dim: str | None) -> bool:
+        """Whether `dim` counts random samples."""
+        return dim is not None and self.dataset[dim].attrs.get("kind") == "random"
+
+    def checked(self, measure: str | None) -> str:
+        """`measure`, or by default the leading one."""
+        if measure is not None and measure not in self.measures:
+            raise InputError(f'the sweep has no measure "{measure}". {suggest(measure, self.measures)}')
+        return measure or self.leading_measures()[0]
+
+    def leading_measures(self) -> list[str]:
+        """The measures that say most, those that change over the sweep first."""
+        kinds = {name: self.dataset[name].attrs.get("kind") for name in self.measures}
+        own, nodes = ([name for name in kinds if kinds[name] == kind] for kind in ("measure", "node"))
+        rest = ["energy", *nodes[:2], "power", "settling_time", "valid_rate", *nodes[2:]]
+        names = [*own, *nodes, *_LEADING] if "carried" in self.dataset.attrs else [*_LEADING[:3], *own, *_LEADING[3:]]
+        names = [name for name in dict.fromkeys([*names, *rest]) if name in kinds] or self.measures
+        finite = {name: (values := self.dataset[name].values)[np.isfinite(values)] for name in names}
+        changing = [name for name in names if finite[name].size and finite[name].min() < finite[name].max()]
+        return (changing or [name for name in names if finite[name].size] or names)[:4]
+
+    def dim_of(self, name: str | None) -> Any:
+        """The dimension along which the axis `name` runs."""
+        return None if name is None else self.dataset[name].dims[0]
+
+    def _axis_of(self, dim: str) -> str:
+        """Pairs and samples are shown by their first value."""
+        paired = [str(name) for name, array in self.dataset.coords.items() if array.dims == (dim,) and name != dim]
+        return paired[0] if paired else dim
+
+    def choose(self, x: str | None, other: str | None) -> tuple[str | None, str | None]:
+        """The axis to draw along, and a second one. By default: a carried one, a tolerance, or the longest."""
+        known = [str(name) for name, a in self.dataset.coords.items() if a.ndim == 1 and a.dims[0] in self.all_dims]
+        for name in (x, other):
+            if name is not None and name not in known:
+                raise InputError(f'the sweep has no axis "{name}". {suggest(name, known)}')
+        if x and other and self.dim_of(x) == self.dim_of(other):
+            raise InputError(f"{x} and {other} advance together. Name axes of two dimensions.")
+
+        def claim(dim: str) -> tuple[Any, ...]:
+            axis, carried = self._axis_of(dim), dim == self.dataset.attrs.get("carried")
+            numeric = self.dataset[axis].dtype.kind in "iuf"
+            return carried, self.is_random(dim), numeric, self._is_fraction(axis), self.dataset.sizes[dim]
+
+        free = [dim for dim in self.dims if dim not in ("direction", self.dim_of(x), self.dim_of(other))]
+        axes = [self._axis_of(dim) for dim in sorted(free, key=claim, reverse=True)]
+        x = x or (axes.pop(0) if axes else None)
+        return x, other or next((axis for axis in axes if not self.is_random(self.dim_of(axis))), None)
+
+    def held(self, shown: Collection[Any]) -> dict[str, int]:
+        """Where the dimensions that are not `shown` are held: at the best point, or else at their first value."""
+        best = json.loads(self.dataset.attrs.get("best", "{}")) if self.whole else {}
+        return {dim: best.get(dim, 0) for dim in self.all_dims if dim not in shown}
+
+    def band(self, measure: str, at: Mapping[str, Any]) -> list[np.ndarray]:
+        """A measure and the two edges of its band, with NaN for what is not finite."""
+        point = self.dataset.isel(at)
+        y = point[measure].values
+        if f"{measure}_low" in point:
+            curves = [y, point[f"{measure}_low"].values, point[f"{measure}_high"].values]
+        else:
+            spread = point[f"{measure}_std"].values if f"{measure}_std" in point else 0.0
+            curves = [y, y - spread, y + spread]
+        return [np.where(np.isfinite(values), values, np.nan) for values in curves]
+
+    def samples(self, measure: str) -> tuple[np.ndarray, str, dict[str, int]] | None:
+        """The single values behind a measure at the best point, what they count, and where that point is."""
+        random = [dim for dim in self.dims if self.is_random(dim)]
+        held = self.held(random)
+        for name, counted in (
+            ("chip_success_rate" if measure in ("yield", "success_rate") else None, "chips"),
+            (f"{measure}_by_run", "runs"),
+            (measure if random and not is_rate(measure) else None, "samples"),
+        ):
+            if name in self.dataset:
+                return self.dataset[name].isel(held).values.ravel(), counted, held
+        return None
+
+    def words(self, name: Any) -> str:
+        """What to call an axis or a measure."""
+        return str(self.dataset[name].attrs.get("long_name", name)).removeprefix("imperfections.")
+
+    def unit(self, name: str) -> str:
+        """Its unit, as it is printed."""
+        return self.dataset[name].attrs.get("units", "").replace("ohm", "Ω")
+
+    def _is_fraction(self, name: str) -> bool:
+        values = self.dataset[name].values
+        return name.endswith(_FRACTIONS) and values.dtype.kind == "f" and bool(((values >= 0) & (values <= 1)).all())
+
+    def value(self, name: Any, index: int) -> str:
+        """One value of an axis, in words."""
+        value = self.dataset[name].values[index]
+        if isinstance(value, str):
+            return textwrap.shorten(value, 40, placeholder="...") if " " in value else value[-40:]
+        if self._is_fraction(name):
+            return f"{100 * value:.4g}%"
+        unit = self.unit(name)
+        return EngFormatter(unit)(float(f"{value:.4g}")) if unit and np.isfinite(value) else f"{value:.5g}"
+
+    def caption(self, held: Mapping[str, int]) -> str:
+        """Such as ``at rw = 10 kΩ``."""
+        axes = {self._axis_of(dim): index for dim, index in held.items() if dim in self.dims}
+        text = ", ".join(f"{self.words(name)} = {self.value(name, index)}" for name, index in axes.items())
+        return textwrap.shorten(f"at {text}", 80, placeholder=" ...") if text else ""
+
+    def _is_continuous(self, name: str) -> bool:
+        values = self.dataset[name].values
+        return values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
+
+    def place_along(self, axis: Any, name: str | None) -> np.ndarray:
+        """Where each value of `name` stands on `axis`, which gets a scale or ticks to suit."""
+        if name is None:
+            axis.set_ticks([])
+            return np.zeros(1)
+        if not self._is_continuous(name):
+            _, firsts, kinds = np.unique(self.dataset[name].values, return_index=True, return_inverse=True)
+            self._name_ticks(axis, name, np.sort(firsts))
+            return np.argsort(np.argsort(firsts))[kinds]
+        if _is_logarithmic(self.dataset[name].values):
+            axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+        return self.dataset[name].values
+
+    def cells_along(self, axis: Axis, name: str) -> np.ndarray:
+        """Label one cell for each value of `name`, and give their order."""
+        values = self.dataset[name].values
+        order = np.argsort(values, kind="stable") if values.dtype.kind in "iuf" else np.arange(len(values))
+        self._name_ticks(axis, name, order)
+        axis.set_label_text(plain(self.words(name)))
+        return order
+
+    def _name_ticks(self, axis: Any, name: str, order: np.ndarray) -> None:
+        ticks = np.arange(0, len(order), -(-len(order) // 10))
+        names = [plain(self.value(name, order[tick])) for tick in ticks]
+        slanted = axis.axis_name == "x" and len(names) * max(map(len, names)) > 45
+        axis.set_ticks(ticks, names, **({"rotation": 30, "ha": "right"} if slanted else {}))
+
+    def label(self, axis: Axis, name: str | None) -> None:
+        """Name the axis that shows `name`, in percent if that is a share."""
+        if name is None:
+            return
+        if name in self.dataset.coords and not self._is_continuous(name):
+            axis.set_label_text(plain(self.words(name)))
+            return
+        label_axis(axis, self.words(name), self.unit(name))
+        if is_rate(name) or self._is_fraction(name):
+            axis.set_major_formatter(PercentFormatter(1) if is_rate(name) else lambda x, _: f"{100 * x:g}%")
+            if axis.get_scale() == "log":
+                axis.set_minor_formatter("")
