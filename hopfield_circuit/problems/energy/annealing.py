@@ -29,7 +29,7 @@ _HOLDING_GAIN = 4.0
 _GAIN_TIMES = (0.0, *np.linspace(_RELAX, _DECIDE, 12), _SEARCH, _SETTLE, 0.98, 0.99)
 _GAINS = np.array([1.0, *(1 / (1 - np.geomspace(0.002, 0.3, 12))), _HOLDING_GAIN, _HOLDING_GAIN, 100.0, 1e9])
 _NOISE = ((0.0, _RELAX, _DECIDE, _SEARCH, _SEARCH), (0.15, 0.15, 0.06, 0.065, 0.0))
-_SUMMING = 0.2  # the share of a row's miss that its multiplier gains in a tick
+_SUMMING = 0.7  # the share of a row's miss that its multiplier gains in a tick
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ from hopfield_circuit.problems.lp.program import Program, is_convex
 
 _MARGIN = 1.1  # over the weight that a proof needs
 _STIFFNESS = 9.0  # of a variable's penalties together, over the objective's slope, at which runs search best
-_RUNS = ((200, 256), (1000, 128), (5000, 64), (50_000, 32), (np.inf, 1))  # by variables and rows
+_RUNS = ((100, 512), (300, 256), (1000, 128), (5000, 64), (50_000, 32), (np.inf, 1))  # by variables and rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
