@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hopfield_circuit.engine import exponential, implicit, model, penalty, rosenbrock, runge_kutta, sequential, stages, tableaus, ticks
+from hopfield_circuit.engine import (
+    exponential,
+    implicit,
+    model,
+    penalty,
+    rosenbrock,
+    runge_kutta,
+    sequential,
+    stages,
+    tableaus,
+    ticks,
+)
 from hopfield_circuit.engine.memory import aligned
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.engine.structs import Broadcast
