@@ -7,5 +7,8 @@ from .sweeps import curves as curves
 from .sweeps import distribution as distribution
 from .sweeps import heat_map as heat_map
 from .sweeps import sweep as sweep
+from .tours import animate_tour as animate_tour
+from .tours import tour as tour
+from .tours import tour_grid as tour_grid
 from .transient import energy as energy
 from .transient import outputs as outputs

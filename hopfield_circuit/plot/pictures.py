@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # ``function(ax, decoder, answers, run)``, where `run` is the best valid run, or 0 if there is none.
 PICTURES: dict[str, str] = {
     "CodeDecoder": "converters:draw",
+    "TourDecoder": "tours:draw",
     # one line for each kind of answer
 }
 
