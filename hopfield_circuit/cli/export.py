@@ -7,8 +7,7 @@ from cyclopts import Parameter
 
 import hopfield_circuit as hc
 from hopfield_circuit.cli import reports
-from hopfield_circuit.cli.options import Netlist, Set, assignments
-from hopfield_circuit.files.output import check_output
+from hopfield_circuit.cli.options import Chip, Netlist, Seed, Set, assignments, whole
 
 
 def export(
@@ -17,10 +16,14 @@ def export(
     /,
     *,
     set: Set = None,
+    chip: Chip = None,
+    seed: Seed = None,
+    run: Annotated[int | None, Parameter(help="Which run, if they have inputs of their own.", converter=whole)] = None,
+    continuous: Annotated[bool, Parameter(help="Write a clocked netlist's continuous counterpart.")] = False,
 ) -> int:
     """Write a netlist as a SPICE deck, flat parts, a parts list or a schematic."""
     experiment = hc.load(file, params=assignments(set))
-    check_output(out, experiment.files)
-    hc.export(experiment, out)
+    seeded = {} if seed is None else {"seed": seed}
+    hc.export(experiment, out, chip=chip, run=run, continuous=continuous, **seeded)
     reports.say_written(out)
     return 0

@@ -30,6 +30,9 @@ Set = Annotated[
 ]
 Runs = Annotated[int | None, Parameter(help="How many runs.", converter=whole, validator=Number(gte=1))]
 Seed = Annotated[int | None, Parameter(help="Repeat the runs of this seed.", converter=whole, validator=Number(gte=0))]
+Chip = Annotated[
+    int | None, Parameter(help="One imperfect chip, by its number.", converter=whole, validator=Number(gte=0))
+]
 Threads = Annotated[
     int | None, Parameter(help="How many threads; by default one a core.", converter=whole, validator=Number(gte=1))
 ]

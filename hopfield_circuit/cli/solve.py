@@ -45,7 +45,8 @@ def solve(
     encoding = encode(problem, effort)
     encoding_seconds = perf_counter() - began
     if netlist is not None:
-        pass
+        stated = {name: value for name, value in (("runs", runs), ("seed", seed)) if value is not None}
+        hc.export(hc.Experiment.from_problem(problem, encoding=encoding), netlist, **stated)
     record = None
     if recording.wanted(out, plot):
         record = recording.for_a_picture(encoding.circuit, encoding.settings, runs, outputs=False)

@@ -69,8 +69,7 @@ class Design:
         if self.runs == 1:
             return replace(self, settings=self.settings.replace(runs=None))
         settings = self.settings.replace(runs=self.runs, first_run=0).take(runs).replace(runs=None, first_run=0)
-        voltages = self.voltages and {k: np.asarray(v)[runs] if np.size(v) > 1 else v for k, v in self.voltages.items()}
-        decoder = self.decoder.take(runs) if self.decoder and hasattr(self.decoder, "take") else self.decoder
+        voltages, decoder = _of_runs(self.voltages, runs), _decoder_of(self.decoder, runs)
         return replace(self, netlist=self.netlist.take(runs), settings=settings, voltages=voltages, decoder=decoder)
 
     def build(
@@ -112,7 +111,15 @@ class Design:
         return np.array([*range(first), *(found.get(name, -1) for name in self.units[first:])], np.int64)
 
 
-def _taken(compiled: Compiled, runs: IntArray) -> Compiled:
+def _of_runs(voltages: Mapping[str, Any] | None, runs: Runs) -> Mapping[str, Any] | None:
+    return voltages and {node: np.asarray(v)[runs] if np.size(v) > 1 else v for node, v in voltages.items()}
+
+
+def _decoder_of(decoder: Any, runs: Runs) -> Decoder | None:
+    return decoder.take(np.atleast_1d(runs) if isinstance(runs, int) else runs) if hasattr(decoder, "take") else decoder
+
+
+def _taken(compiled: Compiled, runs: Runs) -> Compiled:
     return Compiled(
         compiled.circuit.take(runs), compiled.netlist.take(runs), compiled.flat.take(runs), compiled.equations
     )
@@ -133,6 +140,14 @@ class Chips:
     def netlist(self) -> Netlist:
         """The parts, with crossbars as single resistors."""
         return self.compiled.netlist
+
+    def take(self, runs: Runs) -> Chips:
+        """One run, or some, which keep their random streams."""
+        settings = self.settings.replace(runs=common_runs([self.circuit.runs, self.settings.count()])).take(runs)
+        if isinstance(runs, int):
+            settings = settings.replace(first_run=int(np.ravel(settings.first_run)[0]), runs=None)
+        taken = self.circuit.take(runs), settings, _taken(self.compiled, runs), _of_runs(self.voltages, runs)
+        return Chips(*taken, self.taps, _decoder_of(self.decoder, runs))
 
     def run(
         self, *, threads: int | None = None, progress: Callable[[float], None] | None = None, **settings: Any

@@ -249,11 +249,10 @@ class Compiled:
         nodes = np.flatnonzero(top.is_state)
         return [self.flat.nodes[node] for node in nodes[np.argsort(top.unit[nodes])]]
 
-    def initial(self, voltages: Mapping[str, Any] | None = None) -> Array:
-        """The units' starting ``u`` from node voltages, each a number, text or ``(runs,)``.
+    def start(self, voltages: Mapping[str, Any] | None = None) -> Array:
+        """Every node's starting voltage from those of some, each a number, text or ``(runs,)``.
 
-        Each capacitor starts with the difference of its nodes' voltages. A node that is not named starts at 0, or
-        at the first value of the voltage source that drives it.
+        A node that is not named starts at 0, or at the first value of the voltage source that drives it.
         """
         top, net, voltages = self.equations.topology, self.flat, voltages or {}
         nodes = self.holders([str(name) for name in voltages])
@@ -264,6 +263,11 @@ class Compiled:
             first = side_by_side([np.ones(1) if s is None else _first_value(s) for s in sources.signal])
             driven = self.equations.voltage[:, 2 * self.circuit.n + np.arange(len(sources))]
             start = start + (sources.value * first) @ driven.T * ~np.isin(np.arange(top.count), nodes)
+        return start
+
+    def initial(self, voltages: Mapping[str, Any] | None = None) -> Array:
+        """The units' starting ``u``. Each capacitor holds the difference of its nodes' voltages at the `start`."""
+        top, net, start = self.equations.topology, self.flat, self.start(voltages)
         a, b = top.seen_ends(net.capacitors)
         charge = (net.capacitors.value * (start[..., a] - start[..., b])) @ self.equations.cuts
         capacitance = self.equations.capacitance(net)

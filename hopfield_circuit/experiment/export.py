@@ -1,0 +1,201 @@
+"""Writing an experiment as a SPICE deck, flat YAML, a parts list or a schematic."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopfield_circuit import simulation
+from hopfield_circuit.circuit import Drive, Record, Settings
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.experiment.chips import PERFECT, Chips, Design, each_chip
+from hopfield_circuit.experiment.encoder_blocks import write_encoder
+from hopfield_circuit.experiment.experiment import DECKS, FORMAT, Experiment
+from hopfield_circuit.experiment.flat_yaml import flat_yaml
+from hopfield_circuit.experiment.run_block import write_run
+from hopfield_circuit.experiment.schedules import write_value
+from hopfield_circuit.files.output import check_output, suffix_of, write_text
+from hopfield_circuit.files.table import write_csv
+from hopfield_circuit.netlist import Netlist
+from hopfield_circuit.netlist.imperfections import Imperfections
+from hopfield_circuit.netlist.parts_list import HEADER, parts_list
+from hopfield_circuit.netlist.realize import Realized
+from hopfield_circuit.netlist.rescale import with_density
+from hopfield_circuit.netlist.schematic import schematic
+from hopfield_circuit.netlist.spice.writer import write_deck
+from hopfield_circuit.problems.encoding import Encoding, Problem
+
+YAML = (".yaml", ".yml")
+SUFFIXES = (*DECKS, *YAML, ".csv", ".svg")
+_tell = logging.getLogger("hopfield_circuit").info
+
+
+def export(
+    source: Experiment | Problem | Encoding | Netlist | Realized,
+    path: str | Path,
+    *,
+    chip: int | None = None,
+    run: int | None = None,
+    continuous: bool = False,
+    **settings: Any,
+) -> None:
+    """Write `source` as the suffix of `path` says: ``.cir``, ``.yaml``, ``.csv`` or ``.svg``.
+
+    Parameters
+    ----------
+    chip
+        The chip whose drawn errors to include. It needs the seed of the run or the sweep that it was seen in. Without
+        it, the parts are nominal.
+    run
+        Which run, where runs have inputs or starts of their own. YAML holds all by default, and the others the first.
+    continuous
+        Write a clocked circuit's continuous counterpart, which SPICE can run.
+    settings
+        As for `Experiment.run`.
+    """
+    suffix, experiment = suffix_of(path, SUFFIXES), _experiment(source)
+    check_output(path, experiment.files)
+    if continuous:
+        experiment, settings = _continuous(experiment, settings)
+    if not experiment.has_stop and suffix in (".csv", ".svg"):
+        settings = {"stop": 1.0} | settings
+    design, faults = experiment.design(**settings), experiment.imperfections or PERFECT
+    if suffix in DECKS and design.settings.clock is not None:
+        raise InputError(
+            "a clocked netlist has no equivalent SPICE deck. For its continuous counterpart, add --continuous "
+            "(in Python, continuous=True).",
+            experiment.path,
+        )
+    notes = _notes(design, faults, chip)
+    with (experiment.block("imperfections") or experiment.root).located():
+        built = _built(design, faults.replace(wire_resistance=None) if suffix == ".svg" else faults, chip)
+    if suffix not in YAML or run is not None:
+        built, notes = _one_run(built, run or 0, notes)
+    netlist = built.netlist.replace(title=experiment.title)
+    if suffix == ".svg":
+        write_text(path, schematic(netlist, notes))
+    elif suffix == ".csv":
+        write_csv(path, HEADER, parts_list(netlist))
+    elif suffix in DECKS:
+        compiled = replace(built.compiled, flat=built.compiled.flat.replace(title=experiment.title))
+        write_text(path, write_deck(compiled, _with_noise(built), _voltages(built, drawn=True), notes))
+    else:
+        head = ({"title": experiment.title} if experiment.title else {}) | {"format": FORMAT}
+        whole = run is None or not hasattr(experiment.decoder, "take")
+        tail = {"run": _run_block(built)} | (_decode_block(experiment, built) if whole else {})
+        write_text(path, flat_yaml(netlist, head, tail, notes))
+
+
+def _experiment(source: Any) -> Experiment:
+    if isinstance(source, Experiment):
+        return source
+    if isinstance(source, Netlist):
+        return Experiment.from_netlist(source)
+    if isinstance(source, Realized):
+        return Experiment.from_netlist(source.netlist, **vars(source.settings))
+    if isinstance(source, Encoding) or (hasattr(source, "encode") and not isinstance(source, str)):
+        return Experiment.from_problem(source)
+    raise InputError(f"cannot export {source!r:.60}. Give an experiment, a problem, a netlist or a realized circuit.")
+
+
+def _continuous(experiment: Experiment, settings: dict[str, Any]) -> tuple[Experiment, dict[str, Any]]:
+    """The encoder's own continuous circuit if it has one, and otherwise the same parts with no clock."""
+    if experiment.compiled is None and getattr(experiment.problem, "circuit", None) == "clocked":
+        experiment = experiment.with_problem(circuit="continuous", **_dropped(experiment.problem, "anneal"))
+    if settings.get("clock", experiment.settings.clock if experiment.has_stop else None) is None:
+        return experiment, settings
+    return experiment, settings | {"clock": None, "method": "auto", "order": "index"}
+
+
+def _dropped(problem: Any, option: str) -> dict[str, None]:
+    return {option: None} if hasattr(problem, option) else {}
+
+
+def _notes(design: Design, faults: Imperfections, chip: int | None) -> list[str]:
+    if chip is None:
+        if faults.random:
+            _tell("These are the nominal parts. For one chip with its errors, give --chip and the seed.")
+        return ["Nominal parts: no error is drawn."] if faults.random else []
+    if not faults.random:
+        raise InputError("all chips are alike, since no error is drawn. Drop it, or add imperfections.", field="chip")
+    if (seed := design.settings.seed if faults.seed is None else faults.seed) is None:
+        raise InputError("a chip follows from a seed. Give that of the run or the sweep it was in.", field="chip")
+    return [f"Chip {chip} of seed {seed}."]
+
+
+def _built(design: Design, faults: Imperfections, chip: int | None) -> Chips:
+    if chip is None:
+        return design.build(faults)
+    seed = design.settings.seed
+    built = each_chip(design, faults.replace(chips=1, first_chip=chip), seed or 0)
+    return replace(built, settings=built.settings.replace(seed=seed))
+
+
+def _one_run(built: Chips, run: int, notes: list[str]) -> tuple[Chips, list[str]]:
+    runs = max(built.circuit.runs, built.settings.count())
+    if not 0 <= run < runs:
+        raise InputError(f"is {run}. Give a number from 0 to {runs - 1}.", field="run")
+    return built.take(run), [*notes, f"Run {run} of 0 to {runs - 1}."] if runs > 1 else notes
+
+
+def _with_noise(built: Chips) -> Settings:
+    """The settings, with the parts' own noise."""
+    return with_density(built.settings, built.circuit.noise_density)
+
+
+def _voltages(built: Chips, *, drawn: bool = False) -> dict[str, Any]:
+    """The start by node. If `drawn`, the run's random offset is part of it."""
+    settings, compiled = built.settings, built.compiled
+    u: Any = settings.initial
+    if drawn and np.any(settings.spread):
+        start = {name: getattr(settings, name) for name in ("initial", "spread", "seed", "first_run")}
+        first = Record(times=[0.0], energy=False)
+        trace = simulation.simulate(
+            built.circuit, stop=1e-9 * settings.stop, method="exact", record=first, **start
+        ).trace
+        u = trace and trace.u[0, 0]
+    elif built.voltages is not None:
+        return dict(built.voltages)
+    if u is None:
+        return {}
+    top, u = compiled.equations.topology, np.broadcast_to(u, (*np.shape(u)[:-1], built.circuit.n))
+    units = np.where(top.plain, top.unit, -1)[: len(compiled.output_states)]
+    units = np.where(compiled.output_states >= 0, compiled.output_states, units)
+    if built.voltages is None and u[..., top.unit[top.is_state & ~top.plain]].any():
+        raise InputError("capacitors between nodes need a start by node name. Give it as a dict.", field="initial")
+    by_node = {built.netlist.nodes[node]: u[..., units[node]] for node in np.flatnonzero(units >= 0)}
+    return dict(built.voltages or {}) | {name: volts for name, volts in by_node.items() if volts.any()}
+
+
+def _run_block(built: Chips) -> dict[str, Any]:
+    circuit, top, settings = built.circuit, built.compiled.equations.topology, _with_noise(built)
+    names = list(circuit.names or ())
+    for node in np.flatnonzero((top.unit >= 0) & (top.inlet == top.unit)):
+        names[top.unit[node]] = top.netlist.nodes[node]
+    if isinstance(noise := settings.noise, Drive) and noise.units is None and circuit.instant.any():
+        settings = settings.replace(noise=Drive(noise.signal, noise.weights * ~circuit.instant))
+    block = write_run(settings.replace(initial=None), names)
+    start = {name: v if isinstance(v, str) else write_value(v) for name, v in _voltages(built).items()}
+    return block | ({"initial": start} if start else {})
+
+
+def _decode_block(experiment: Experiment, built: Chips) -> dict[str, Any]:
+    if experiment.problem is None or built.taps is None:
+        return {}
+    try:
+        encoder = write_encoder(experiment.problem)
+    except InputError as error:
+        _tell("The netlist has no decoder: %s", error.message)
+        return {}
+    scale = built.taps.scale
+    return {
+        "decode": {
+            "outputs": list(built.taps.nodes),
+            "scale": (scale if np.ptp(scale) else scale[0]).tolist(),
+            **encoder,
+        }
+    }

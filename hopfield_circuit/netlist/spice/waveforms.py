@@ -1,0 +1,77 @@
+"""Signals as SPICE's source functions, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from textwrap import fill
+
+import numpy as np
+
+from hopfield_circuit.circuit import Constant, Piecewise, Pulse, Signal, Sine
+from hopfield_circuit.errors import InputError
+
+_EDGE = 1e-8  # of the run: SPICE has no jumps
+_SAMPLES = 20_000  # over the run, for a curve that SPICE has no function for
+
+
+def number(value: float) -> str:
+    """A plain number, which every SPICE reads alike."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def _call(function: str, values: Sequence[float]) -> str:
+    return fill(f"{function}({' '.join(map(number, values))})", 110, subsequent_indent="+ ", break_on_hyphens=False)
+
+
+def write_waveform(signal: Signal, scale: float, stop: float) -> tuple[str, float | None]:
+    """The function for ``scale * signal``. If a factor comes with it, they are ``factor * exp(function)``."""
+    edge = _EDGE * stop
+    if isinstance(signal, Constant):
+        return f"DC {number(scale * float(signal.value))}", None
+    if isinstance(signal, Sine) and signal.frequency > 0:
+        wave = scale * signal.offset, scale * signal.amplitude, signal.frequency, signal.delay, 0.0, signal.phase
+        return _call("SIN", wave), None  # type: ignore[arg-type]
+    if isinstance(signal, Pulse) and signal.rise and signal.fall and signal.width:
+        width = min(float(signal.width), 2 * stop)
+        times = signal.delay, signal.rise, signal.fall, width, min(signal.period, 4 * stop + signal.rise + signal.fall)
+        return _call("PULSE", (scale * signal.low, scale * signal.high, *times)), None  # type: ignore[arg-type]
+    pieces = signal.segments(stop)
+    begin, c = np.minimum(pieces.begin[:, 0], stop), pieces.coefficients[:, :, 0]
+    end = np.r_[begin[1:], stop]
+    begin, end, c = (column[end > begin] for column in (begin, end, c))
+    factor = None
+    if not c[:, 2:6].any():
+        first, last = scale * c[:, 0], scale * (c[:, 0] + c[:, 1] * (end - begin))
+    elif not c[:, [1, 2, 3, 5]].any() and (c[:, 0] * c[0, 0] > 0).all():
+        factor, first = scale * np.sign(c[0, 0]), np.log(abs(c[:, 0]))
+        last = first + c[:, 4] * (end - begin)
+    else:
+        begin = np.union1d(begin, np.linspace(0, stop, _SAMPLES, endpoint=False))
+        end = np.r_[begin[1:], stop]
+        first, last = scale * pieces.at(begin), scale * pieces.at(end - 1e-6 * (end - begin))
+    size = max(abs(first).max(), abs(last).max())
+    points = [0.0, first[0]]
+    for start, finish, left, right in zip(begin, end, first, last, strict=True):
+        if abs(left - points[-1]) > 1e-7 * size and start + 2 * edge < finish:
+            points += [max(start, points[-2]) + edge, left]
+        if finish > points[-2] + edge / 2:
+            points += [finish, right]
+    return _call("PWL", points), factor
+
+
+def read_waveform(function: str, values: list[float], step: float, stop: float) -> Signal:
+    """The signal of PWL, SIN or PULSE. As in SPICE, times that are 0 or left out follow from those of ``.tran``."""
+    least, most = {"pwl": (2, len(values)), "sin": (2, 6), "pulse": (2, 7)}[function]
+    if not least <= len(values) <= most or (function == "pwl" and len(values) % 2):
+        wanted = "pairs of time and value" if function == "pwl" else f"{least} to {most}"
+        raise InputError(f"{function.upper()} has {len(values)} values. Give {wanted}.")
+    if function == "pwl":
+        return Piecewise(list(zip(values[::2], values[1::2], strict=True)))
+    values = values + [0.0] * (most - len(values))
+    if function == "sin":
+        offset, amplitude, frequency, delay, damping, phase = values
+        if damping or delay < 0:
+            raise InputError("a damped SIN, or one with a negative delay, is not supported. Use PWL.")
+        return Sine(amplitude, frequency or 1 / stop, offset, phase, delay)
+    low, high, delay, rise, fall, width, period = values
+    return Pulse(low, high, width or stop, delay, rise or step, fall or step, period if 0 < period < stop else np.inf)

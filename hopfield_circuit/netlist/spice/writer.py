@@ -1,0 +1,204 @@
+"""A deck that ngspice runs as it stands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hopfield_circuit.circuit import CURVES, Drive, Settings, Signal, as_signal
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.netlist.compile import Compiled
+from hopfield_circuit.netlist.netlist import HIDDEN
+from hopfield_circuit.netlist.parts import ABSENT, GROUND, Parts
+from hopfield_circuit.netlist.spice.names import INTERNAL, Names
+from hopfield_circuit.netlist.spice.primitives import primitive
+from hopfield_circuit.netlist.spice.waveforms import number, write_waveform
+
+UNLIMITED = 1e30  #: stands for an infinite limit
+GAIN, FEEDBACK, NOISE, DENSITY, WHITE = (INTERNAL + name for name in ("gain", "feedback", "noise", "density", "white"))
+_OPTIONS = ".options reltol=1e-7 abstol=1e-15 vntol=1e-12"  # the defaults miss by more than 1e-3
+_STEPS = 10_000
+_PRINTED = 8
+_FORMS = {
+    "tanh": "tanh({x})",
+    "sigmoid": "0.5*(1+tanh({x}))",
+    "logistic": "1/(1+exp(-{x}))",
+    "linear": "{x}",
+    "relu": "uramp({x})",
+    "clip": "min(max({x},{low}),{high})",
+    "deadzone": "({x}-min(max({x},{low}),{high}))",
+    "step": "u({x})",
+    "sign": "sgn({x})",
+}
+
+
+def write_deck(compiled: Compiled, settings: Settings, voltages: Mapping[str, Any], notes: Sequence[str] = ()) -> str:
+    """The deck for one run that starts from the node `voltages`. `notes` become comments."""
+    if settings.clock is not None:
+        raise InputError("a clocked circuit has no equivalent deck. Export its continuous counterpart.", field="clock")
+    return _Deck(compiled, settings).text(voltages, notes)
+
+
+def _factor(value: float) -> str:
+    return "" if value == 1 else f"{_term(value)}*"
+
+
+def _term(value: float) -> str:
+    return number(value) if value >= 0 else f"({number(value)})"
+
+
+def _comment(text: str) -> str:
+    """One line, which no SPICE can take for a command or continue onto the next."""
+    return "* " + " ".join("".join(c if c.isprintable() and c != "\\" else " " for c in text).split())[:500]
+
+
+class _Deck:
+    def __init__(self, compiled: Compiled, settings: Settings) -> None:
+        self.compiled, self.settings, self.stop = compiled, settings, float(settings.stop)
+        self.net, self.poles = primitive(compiled.flat)
+        self.node_names = Names("node", self.net.nodes[1:])
+        self.part_names = Names("part", (name for table in self.net.tables for name in table.name if name))
+        self.nodes = ["0"] + [
+            self.node_names.fresh(INTERNAL) if HIDDEN in name else self.node_names.safe(name)
+            for name in self.net.nodes[1:]
+        ]
+        self.lines: list[str] = []
+        self.junctions: dict[int, str] = {}
+
+    def text(self, voltages: Mapping[str, Any], notes: Sequence[str]) -> str:
+        for heading, write in (
+            ("Amplifiers", self._amplifiers),
+            ("Resistors and capacitors", self._passives),
+            ("Sources", self._sources),
+            ("Scheduled self-feedback", self._feedback),
+            ("Noise, which ngspice draws afresh", self._noise),
+        ):
+            start = len(self.lines)
+            write()
+            if len(self.lines) > start:
+                self.lines.insert(start, f"\n* {heading}")
+        step, amplifiers = number(self.stop / _STEPS), self.compiled.netlist.amplifiers
+        outputs = np.r_[amplifiers.output, self.compiled.netlist.opamps.output, 1 : len(self.nodes)]
+        printed = [self.nodes[k] for k in dict.fromkeys(outputs[outputs > 0]) if not self.nodes[k].startswith(INTERNAL)]
+        ending = [
+            "",
+            *self._start(voltages),
+            _OPTIONS + (" method=gear" if self.settings.method in ("stiff", "implicit") else ""),
+            f".tran {step} {number(self.stop)} 0 {step} uic",
+            ".print tran " + " ".join(f"v({name})" for name in printed[:_PRINTED] or self.nodes[1:2]),
+            ".end\n",
+        ]
+        opening = [_comment(self.net.title), *map(_comment, notes), *self.node_names.notes, *self.part_names.notes]
+        return "\n".join([*opening, *self.lines, *ending])
+
+    def _add(self, letter: str, *words: str, name: str = "") -> str:
+        label = self.part_names.safe(name, letter) if name else self.part_names.fresh(letter)
+        self.lines.append(" ".join([letter.upper() + label[1:], *words]))
+        return label
+
+    def _rows(self, table: Parts, *columns: str) -> Any:
+        return zip(table.name, *(getattr(table, column).tolist() for column in columns), strict=True)
+
+    def _source(self, letter: str, ends: Sequence[str], signal: Signal, scale: float = 1.0, name: str = "") -> None:
+        function, factor = write_waveform(signal, scale, self.stop)
+        if factor is None:
+            self._add(letter, *ends, function, name=name)
+        else:
+            self._add("v", logarithm := self.node_names.fresh(f"{INTERNAL}log"), "0", function)
+            self._add("b", *ends, f"{letter.upper()}={_factor(factor)}exp(V({logarithm}))", name=name)
+
+    def _amplifiers(self) -> None:
+        amplifiers, nodes = self.net.amplifiers, self.nodes
+        if amplifiers.annealed.any():
+            self._source("v", (GAIN, "0"), as_signal(self.settings.gain))  # type: ignore[arg-type]
+        columns = ("input", "output", "inverted", "transfer", "gain", "offset", "swing", "low", "high", "annealed")
+        for name, u, v, inverted, curve, gain, offset, swing, low, high, annealed in self._rows(amplifiers, *columns):
+            x = f"(V({nodes[u]})-{_term(offset)})" if offset else f"V({nodes[u]})"
+            x = _factor(gain) + (f"V({GAIN})*" if annealed else "") + x
+            form = _FORMS[CURVES[curve]].format(x=x, low=_term(max(low, -UNLIMITED)), high=_term(min(high, UNLIMITED)))
+            self._add("b", nodes[v], "0", f"V={_factor(swing)}{form}", name=name)
+            if inverted != ABSENT:
+                self._add("e", nodes[inverted], "0", nodes[v], "0", "-1")
+
+    def _junction(self, node: int) -> str:
+        """A virtual ground: a node held at 0 V, whose current is passed on to the feedback parts at `node`."""
+        if node not in self.junctions:
+            self.junctions[node] = self.node_names.fresh(f"{INTERNAL}sum")
+            meter = self._add("v", self.junctions[node], "0", "DC 0")
+            self._add("b", "0", self.nodes[node], f"I=I({meter})")
+        return self.junctions[node]
+
+    def _passives(self) -> None:
+        active = set(self.net.amplifiers.input[self.net.amplifiers.active].tolist())
+        for letter, table in (("r", self.net.resistors), ("c", self.net.capacitors)):
+            for name, a, b, value in self._rows(table, "a", "b", "value"):
+                if value < np.inf:
+                    ends = [self._junction(end) if end in active and a and b else self.nodes[end] for end in (a, b)]
+                    self._add(letter, *ends, number(value), name=name)
+
+    def _sources(self) -> None:
+        net, nodes = self.net, self.nodes
+        for letter, table in (("v", net.voltage_sources), ("i", net.current_sources)):
+            for name, node, reference, value, signal in self._rows(table, "node", "reference", "value", "signal"):
+                if value or name or letter == "v":
+                    ends = (nodes[node], nodes[reference])[:: 1 if letter == "v" else -1]
+                    self._source(letter, ends, signal or as_signal(1.0), value, name)
+        for letter, controlled in (("e", net.controlled_voltages), ("g", net.controlled_currents)):
+            for name, node, reference, a, b, value in self._rows(
+                controlled, "node", "reference", "plus", "minus", "value"
+            ):
+                ends = (nodes[node], nodes[reference])[:: 1 if letter == "e" else -1]
+                self._add(letter, *ends, nodes[a], nodes[b], number(value), name=name)
+        for name, node, left, right, value in self._rows(net.multipliers, "node", "left", "right", "value"):
+            self._add("b", "0", nodes[node], f"I={_factor(value)}V({nodes[left]})*V({nodes[right]})", name=name)
+
+    def _driven(self, drive: Drive, level: str, scale: Any) -> list[tuple[int, str, str]]:
+        """Put the drive's signal on the node `level`. For each unit: its node, and its weight times that signal."""
+        top, n = self.compiled.equations.topology, self.compiled.circuit.n
+        inlets = np.full(n, ABSENT)
+        inlets[top.unit[top.unit >= 0]] = np.flatnonzero(top.unit >= 0)
+        inlets[len(self.compiled.flat.amplifiers) + np.arange(len(self.poles))] = self.poles
+        self._source("v", (level, "0"), drive.signal)
+        units, weights = drive.spread(n)
+        return [
+            (unit, self.nodes[inlets[unit]], f"{_factor(weight)}V({level})")
+            for unit, weight in zip(units.tolist(), weights * np.broadcast_to(scale, n)[units], strict=True)
+            if weight and inlets[unit] != ABSENT
+        ]
+
+    def _feedback(self) -> None:
+        outputs = self.net.amplifiers.output
+        for drive in self.settings.feedback:  # type: ignore[union-attr]
+            for unit, node, strength in self._driven(drive, self.node_names.fresh(FEEDBACK), 1.0):
+                self._add(
+                    "b", "0", node, f"I={strength}*V({self.nodes[outputs[unit]] if unit < len(outputs) else node})"
+                )
+
+    def _noise(self) -> None:
+        """Samples of deviation s, one each `interval` and joined by lines, have the density ``s sqrt(2 interval)``."""
+        circuit = self.compiled.circuit
+        tau = np.where(circuit.instant, np.inf, circuit.R * np.where(circuit.instant, 1, circuit.C))
+        interval = float(np.clip(tau.min() / 10, self.stop / (2 * _STEPS), self.stop / 200))
+        for drive, level, density in (
+            (self.settings.noise, NOISE, 2 * np.sqrt(circuit.C / circuit.R)),
+            (self.settings.noise_density, DENSITY, 1.0),
+        ):
+            if isinstance(drive, Drive):
+                heard = ~circuit.instant if drive.units is None else 1.0
+                for _, node, strength in self._driven(drive, level, heard * density / np.sqrt(2 * interval)):
+                    self._add(
+                        "v", white := self.node_names.fresh(WHITE), "0", f"DC 0 TRNOISE(1 {number(interval)} 0 0)"
+                    )
+                    self._add("b", "0", node, f"I={strength}*V({white})")
+
+    def _start(self, voltages: Mapping[str, Any]) -> list[str]:
+        """With ``uic``, each capacitor starts at the difference of these voltages."""
+        compiled, volts = self.compiled, np.zeros(len(self.nodes))
+        given = compiled.start(voltages)
+        volts[: len(given)] = given
+        first = len(compiled.flat.amplifiers)
+        volts[self.poles] = compiled.initial(voltages)[first : first + len(self.poles)]
+        charged = np.setdiff1d(np.r_[self.net.capacitors.a, self.net.capacitors.b], GROUND)
+        return [f".ic v({self.nodes[node]})={number(volts[node])}" for node in charged]
