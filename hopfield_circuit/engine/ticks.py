@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from hopfield_circuit.engine import curves
 from hopfield_circuit.engine.exponential import Exponential
-from hopfield_circuit.engine.jit import Leaf
+from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import flat, load, shifted, store
 from hopfield_circuit.engine.noise import gaussian
 from hopfield_circuit.engine.sequential import read_levels
@@ -32,6 +32,13 @@ class Nodes(Struct):
     starts: Indices
     places: Indices  # of each entry's source in v
     values: Reals
+    # A penalty -B'WB stays factored: its sums B V are kept up to date as the outputs change.
+    summed: Int  # rows of B
+    sums: Reals  # (rows, lanes)
+    sum_starts: Indices  # of each node's column of B
+    sum_places: Indices
+    shares: Reals  # the entries of B
+    pulls: Reals  # and of -WB
 
 
 class Ticks(Exponential):
@@ -48,6 +55,13 @@ class _Amplifier(NamedTuple):
     v: Any
 
 
+@inline
+def _add_to_sums(nodes: Any, sums: Any, node: int, change: Any) -> None:
+    for k in range(nodes.sum_starts[node], nodes.sum_starts[node + 1]):
+        place = nodes.sum_places[k]
+        store(sums, place, load(change, sums, place) + change * nodes.shares[k], width(nodes))
+
+
 @Leaf
 def tick(method: Any, flags: int) -> int:
     tile, model, nodes = method.tile, method.tile.model, method.nodes
@@ -61,6 +75,11 @@ def tick(method: Any, flags: int) -> int:
         gain, noise = load(zero, flat(method.next_levels), GAIN * lanes + start), load(zero, levels, NOISE * lanes)
         feedback = load(zero, levels, (FIRST_DRIVE + nodes.currents) * lanes) if nodes.feedback else zero
         first_key, second_key = load(zero, flat(model.keys), start), load(zero, flat(model.keys), lanes + start)
+        sums = shifted(nodes.sums, start)
+        for row in range(nodes.summed):  # afresh in each tick, so that rounding errors cannot pile up
+            store(sums, row * lanes, zero, width(nodes))
+        for node in range(model.n if nodes.summed else 0):
+            _add_to_sums(nodes, sums, node, load(zero, v, node * lanes))
         for node in range(model.n):
             record, own = shifted(nodes.records, node * size), load(zero, v, node * lanes)
             even, odd = own * (feedback * record[FEEDBACK]) + record[BIAS], zero
@@ -68,6 +87,9 @@ def tick(method: Any, flags: int) -> int:
                 even += gaussian(node, first_key, second_key) * (noise * record[NOISE_WEIGHT])
             for drive in range(nodes.currents):
                 odd += load(zero, levels, (FIRST_DRIVE + drive) * lanes) * record[CURRENTS + drive]
+            if nodes.summed:
+                for entry in range(nodes.sum_starts[node], nodes.sum_starts[node + 1]):
+                    even += load(zero, sums, nodes.sum_places[entry]) * nodes.pulls[entry]
             k, end = nodes.starts[node], nodes.starts[node + 1]
             while k < end:
                 places, values = shifted(nodes.places, k), shifted(nodes.values, k)
@@ -77,7 +99,10 @@ def tick(method: Any, flags: int) -> int:
             u = (even + odd) * record[RESISTANCE]
             x = (u - record[OFFSET]) * (gain * record[ANNEALED_GAIN] + record[FIXED_GAIN])
             amplifier = _Amplifier((like(u, record[SWING]),), (record[LOW],), (record[HIGH],), (own,))
-            store(v, node * lanes, curves.output(nodes.curves[node], x, amplifier, 0), width(nodes))
+            output = curves.output(nodes.curves[node], x, amplifier, 0)
+            store(v, node * lanes, output, width(nodes))
+            if nodes.summed:
+                _add_to_sums(nodes, sums, node, output - own)
             if flags & OBSERVED:
                 store(y, node * lanes, u, width(nodes))
     return 0

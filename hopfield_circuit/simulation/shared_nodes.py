@@ -1,11 +1,13 @@
 """Packing a clocked circuit whose values all runs share, for `engine.ticks`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 
-from hopfield_circuit.circuit import Array, Drive
+from hopfield_circuit.circuit import Array, Drive, Penalty, Sparse
 from hopfield_circuit.engine import ticks
+from hopfield_circuit.engine.memory import aligned
 from hopfield_circuit.engine.processor import row_bytes
 
 if TYPE_CHECKING:
@@ -51,7 +53,9 @@ def shared_nodes(plan: "Plan", lanes: int) -> ticks.Nodes:
     for column, values in columns.items():
         records[:, column] = values
 
-    T = circuit.coupling.explicit()
+    factored = [term for term in circuit.coupling.terms if isinstance(term, Penalty) and _has_long_rows(term)]
+    others = [term.explicit() for term in circuit.coupling.terms if term not in factored]
+    T = Sparse.total(others, (n, n)) if factored else circuit.coupling.explicit()
     counts = np.diff(T.indptr)
     starts = np.concatenate([[0], np.cumsum(-(-counts // ticks.GROUP) * ticks.GROUP)])
     slots = np.arange(len(T.indices)) + np.repeat(starts[:-1] - T.indptr[:-1], counts)
@@ -68,4 +72,25 @@ def shared_nodes(plan: "Plan", lanes: int) -> ticks.Nodes:
         starts=starts.astype(np.int32),
         places=places,
         values=values,
+        **(_sums(factored, n, lanes, real) if factored else {}),
     )
+
+
+def _has_long_rows(penalty: Penalty) -> bool:
+    """Whether keeping its sums, which takes three passes over ``B``, is less work than the written-out term."""
+    lengths = (penalty.B != 0).sum(axis=1).astype(float)
+    return min(lengths @ lengths, penalty.shape[0] ** 2) > 6 * lengths.sum()
+
+
+def _sums(penalties: list[Penalty], n: int, lanes: int, real: Any) -> dict[str, Any]:
+    parts = [sparse.coo_array(penalty.B) for penalty in penalties]
+    B = sparse.vstack([sparse.coo_array((part.data, part.coords), (part.shape[0], n)) for part in parts], "csc")
+    weights = np.concatenate([penalty.weight for penalty in penalties])
+    return {
+        "summed": B.shape[0],
+        "sums": aligned(B.shape[0] * lanes, real),
+        "sum_starts": B.indptr.astype(np.int32),
+        "sum_places": (B.indices * lanes).astype(np.int32),
+        "shares": B.data.astype(real),
+        "pulls": (-weights[B.indices] * B.data).astype(real),
+    }

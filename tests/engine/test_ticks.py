@@ -10,6 +10,7 @@ N = 23
 def job(seed=0):
     rng = np.random.default_rng(seed)
     T = sparse.random_array((N, N), density=0.2, rng=rng, data_sampler=rng.standard_normal) * 0.3
+    T = hc.Penalty(rng.normal(size=(2, N - 3)), [0.02, -0.01]) + hc.Penalty(np.ones((1, N)), 0.01) + T
     values = {name: rng.uniform(0.5, 1.5, N) for name in ("R", "gain", "swing", "high")}
     curves = rng.choice(["tanh", "clip", "logistic", "sign"], N).tolist()
     circuit = hc.Circuit(T, rng.normal(size=N), transfer=curves, offset=0.1, annealed=rng.random(N) < 0.5, **values)
