@@ -135,9 +135,11 @@ def _cell(points: Dataset, name: Any, flat: dict[Any, Any], row: int) -> str:
     if not math.isfinite(value):
         return "-" if math.isnan(value) else "never" if str(name).endswith("_to_solution") else str(value)
     if name in ("yield", "success_rate"):
-        return f"{value:.1%} ({flat[f'{name}_low'][row]:.1%} to {flat[f'{name}_high'][row]:.1%})"
+        return "{} ({} to {})".format(*(_percent(flat[name + ending][row]) for ending in ("", "_low", "_high")))
     if name in ("valid_rate", "settled_rate"):
-        return f"{value:.1%}"
+        return _percent(value)
+    if points[name].attrs.get("shown_as") == "percent":
+        return f"{100 * value:.6g}%"
     if not unit:
         return f"{value:.12g}" if value % 1 == 0 else f"{value:.6g}"
     return (
@@ -145,6 +147,12 @@ def _cell(points: Dataset, name: Any, flat: dict[Any, Any], row: int) -> str:
         if name in points.coords
         else quantity(round(value, 15) if unit == "V" else value, unit)
     )
+
+
+def _percent(rate: float) -> str:
+    """With enough digits that one failure is not rounded to 100%."""
+    gap = min(rate, 1 - rate)
+    return f"{rate:.{max(1, math.ceil(-math.log10(gap)) - 2) if gap > 0 else 0}%}"
 
 
 def _explain(points: Dataset) -> None:

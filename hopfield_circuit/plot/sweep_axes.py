@@ -17,16 +17,6 @@ from hopfield_circuit.plot.style import label_axis, plain
 if TYPE_CHECKING:
     from xarray import Dataset
 
-_FRACTIONS = (
-    "tolerance",
-    "mismatch",
-    "_lot",
-    "programming_error",
-    "read_noise",
-    "gain_error",
-    "stuck_open",
-    "stuck_on",
-)
 _LEADING = ("yield", "success_rate", "time_to_solution", "objective", "energy_to_solution")
 
 
@@ -147,8 +137,7 @@ class Grid:
         return self.dataset[name].attrs.get("units", "").replace("ohm", "Ω")
 
     def _is_fraction(self, name: str) -> bool:
-        values = self.dataset[name].values
-        return name.endswith(_FRACTIONS) and values.dtype.kind == "f" and bool(((values >= 0) & (values <= 1)).all())
+        return self.dataset[name].attrs.get("shown_as") == "percent"
 
     def value(self, name: Any, index: int) -> str:
         """One value of an axis, in words."""
@@ -207,5 +196,7 @@ class Grid:
         label_axis(axis, self.words(name), self.unit(name))
         if is_rate(name) or self._is_fraction(name):
             axis.set_major_formatter(PercentFormatter(1) if is_rate(name) else lambda x, _: f"{100 * x:g}%")
-            if axis.get_scale() == "log":
-                axis.set_minor_formatter("")
+        if axis.get_scale() == "log" and name in self.dataset.coords and self.dataset[name].size <= 7:
+            order = np.arange(self.dataset[name].size)
+            axis.set_ticks(self.dataset[name].values, [plain(self.value(name, index)) for index in order])
+            axis.set_ticks([], minor=True)

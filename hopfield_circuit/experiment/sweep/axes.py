@@ -38,6 +38,12 @@ class Axis:
         return self.values.dtype.kind == "f"
 
     @property
+    def is_share(self) -> bool:
+        """Whether the values read best in percent."""
+        typed = not isinstance(self.field.value, np.ndarray) and "%" in str(self.field.value)
+        return self.numeric and (typed or (self.name.endswith("tolerance") and self.values.max() < 1))
+
+    @property
     def labels(self) -> np.ndarray:
         """The values as a dataset's coordinate holds them."""
         return self.values if self.numeric else np.array([_spelt(value) for value in self.values])

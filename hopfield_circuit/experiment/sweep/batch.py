@@ -20,7 +20,7 @@ from hopfield_circuit.experiment.sweep.power import samples_for
 if TYPE_CHECKING:
     from hopfield_circuit.experiment.experiment import Experiment
 
-#: One value for each run under each name, apart from ``notes``. ``point`` and ``row`` say which run it is.
+#: One value for each run under each name, apart from ``notes``. ``point``, ``row`` and ``case`` say which run it is.
 Columns = dict[str, np.ndarray]
 Progress = Callable[[float], None]
 
@@ -88,7 +88,7 @@ def _run(job: Job, piece: Piece, threads: int, progress: Progress) -> Iterator[C
             **start,
         )
         lost |= result.failed
-        yield ensemble.columns(job, result, lost) | {"point": points + shift, "row": row}
+        yield ensemble.columns(job, result, lost) | {"point": points + shift, "row": row, "case": run % group.cases}
         if study.carried is not None:
             u, v = (np.where(lost[:, None], 0.0, values) for values in (result.u, result.v))
             start = {"initial": u, "initial_outputs": v, "spread": 0.0}

@@ -89,7 +89,7 @@ class Report:
 
     def _measures(self) -> dict[str, np.ndarray]:
         """Each is ``(points,)`` or ``(points, chips)``."""
-        tally, study, chips = self.tally, self.study, self.study.chips
+        tally = self.tally
         found: dict[str, np.ndarray] = {"runs": tally.runs, "valid_rate": tally.valid / tally.runs}
         found["settled_rate"] = tally.settled / tally.runs
         for column, moments in tally.moments.items():
@@ -99,24 +99,32 @@ class Report:
         if self.job.sense:
             found["best_objective"] = tally.best
         if tally.successes is not None:
-            runs = tally.runs // chips
-            found["success_rate"] = rate = tally.successes.sum(axis=1) / tally.runs
-            found["success_rate_low"], found["success_rate_high"] = wilson(
-                rate, independent_trials(tally.successes, runs)
-            )
-            rates = tally.successes / runs[:, None]
-            # Repeating a run does not mend a bad chip, so the time is that of the median chip.
-            found["time_to_solution"] = found["run_time"] * repeats(np.quantile(rates, 0.5, axis=1, method="lower"))
+            found |= self._rates(tally.successes)
+            found["time_to_solution"] = found["run_time"] * self._repeats(tally.successes)
             if "power" in found:
                 with np.errstate(invalid="ignore"):
                     found["energy_to_solution"] = found["time_to_solution"] * found["power"]
-            if chips > 1:
-                good = rates >= study.pass_rate * (1 - 1e-12)
-                found["yield"] = good.mean(axis=1)
-                found["yield_low"], found["yield_high"] = wilson(found["yield"], chips)
-                found |= {"chip_success_rate": rates, "chip_good": good} if study.keep != "points" else {}
         order = {name: place for place, name in enumerate(MEASURES)}
         return dict(sorted(found.items(), key=lambda item: order.get(_stem(item[0]), len(order))))
+
+    def _rates(self, by_case: np.ndarray) -> dict[str, np.ndarray]:
+        study, successes, runs = self.study, by_case.sum(axis=2), self.tally.runs // self.study.chips
+        found = {"success_rate": (rate := successes.sum(axis=1) / self.tally.runs)}
+        found["success_rate_low"], found["success_rate_high"] = wilson(rate, independent_trials(successes, runs))
+        if study.chips > 1:
+            rates = successes / runs[:, None]
+            good = rates >= study.pass_rate * (1 - 1e-12)
+            found["yield"] = good.mean(axis=1)
+            found["yield_low"], found["yield_high"] = wilson(found["yield"], study.chips)
+            found |= {"chip_success_rate": rates, "chip_good": good} if study.keep != "points" else {}
+        return found
+
+    def _repeats(self, by_case: np.ndarray) -> np.ndarray:
+        """Repeating a run mends neither a bad chip nor a bad input, so this is for the median chip's hardest input."""
+        cases, tries = self.tally.cases, self.tally.runs // self.study.chips // self.tally.cases
+        present = np.arange(by_case.shape[2]) < cases[:, None, None]
+        hardest = by_case.min(axis=2, where=present, initial=np.iinfo(by_case.dtype).max)
+        return repeats(np.quantile(hardest, 0.5, axis=1, method="lower") / tries)
 
     def dataset(self) -> Dataset:
         """The whole result."""
@@ -146,7 +154,8 @@ class Report:
             if dimension.kind != "grid":
                 coordinates[dim] = (dim, np.arange(len(dimension)), {"kind": dimension.kind})
             for axis in dimension.axes:
-                coordinates[self.labels[axis.name]] = (dim, axis.labels, {"units": axis.unit} if axis.unit else {})
+                about = {"units": axis.unit} if axis.unit else {"shown_as": "percent"} if axis.is_share else {}
+                coordinates[self.labels[axis.name]] = (dim, axis.labels, about)
         return coordinates
 
     def _about(self, name: str) -> dict[str, Any]:

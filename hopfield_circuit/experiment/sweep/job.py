@@ -34,6 +34,7 @@ class Group(NamedTuple):
     points: IntArray
     runs: int  #: on each chip
     own: int  #: for how many runs the circuit itself holds values, such as a network's input rows
+    cases: int  #: how many different runs each chip has, through those values or per-run parameters
     couplings: int
     values: int  #: numbers in memory for each run
 
@@ -71,6 +72,8 @@ class Job:
         self.total = sum(len(group.points) * group.runs for group in self.groups) * study.chips * self.steps
         with study.block.located():
             limits.require_within(self.total, limits.SWEEP_RUNS, "runs", "Use fewer points, chips or runs.")
+            cases = study.points * study.chips * max(group.cases for group in self.groups)
+            limits.require_within(cases, limits.SWEEP_VALUES, "inputs in all", "Use fewer points, chips or inputs.")
         for place in self._corners():
             self._built(place)
         self.nodes = self._nodes(first)
@@ -166,7 +169,7 @@ class Job:
             message = f"the file holds values for {cases:,} runs, such as inputs. Give a multiple of that."
             raise study.options["runs"].error(message)
         ends = dict.fromkeys([points[0], points[-1]] if experiment.is_hardware else points[:1])
-        return Group(points, runs, own, *max(map(self._sizes, ends)))
+        return Group(points, runs, own, cases, *max(map(self._sizes, ends)))
 
     def _sizes(self, point: int) -> tuple[int, int]:
         """The couplings at a point, and the numbers in memory for each run."""

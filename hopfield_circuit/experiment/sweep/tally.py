@@ -54,7 +54,8 @@ class Tally:
         self.job, self.points, self.rows = job, study.points, study.chips * job.runs
         self.moments: dict[str, Moments] = {}
         self.runs, self.valid, self.settled = np.zeros((3, self.points), np.int64)
-        self.successes: IntArray | None = None  #: (points, chips)
+        self.successes: IntArray | None = None  #: (points, chips, cases)
+        self.cases = np.ones(self.points, np.int32)
         self.best = np.full(self.points if job.sense else 0, np.nan)
         self.statuses = np.zeros(len(STATUSES), np.int64)
         self.notes: set[str] = set()
@@ -68,7 +69,7 @@ class Tally:
     def add(self, batch: Columns) -> None:
         """Count one batch in."""
         columns = dict(batch)
-        point, row, status = columns.pop("point"), columns.pop("row"), columns["status"]
+        point, row, case, status = *map(columns.pop, ("point", "row", "case")), columns["status"]
         self.notes |= set(columns.pop("notes").tolist())
         points, which = np.unique(point, return_inverse=True)
         self.runs[points] += np.bincount(which)
@@ -77,8 +78,12 @@ class Tally:
         self.statuses += np.bincount(status, minlength=len(STATUSES))
         if "success" in columns:
             if self.successes is None:
-                self.successes = np.zeros((self.points, self.job.study.chips), np.int64)
-            np.add.at(self.successes, (point, row // self.job.runs), columns["success"] == 1)
+                self.successes = np.zeros(
+                    (self.points, self.job.study.chips, max(g.cases for g in self.job.groups)), int
+                )
+            won = columns["success"] == 1
+            np.add.at(self.successes, (point[won], row[won] // self.job.runs, case[won]), 1)
+            np.maximum.at(self.cases, point, case.astype(np.int32) + 1)
         if "objective" in columns and self.job.sense:
             (np.fmin if self.job.sense == "min" else np.fmax).at(self.best, point, columns["objective"])
         for name, values in columns.items():
