@@ -17,19 +17,38 @@ if TYPE_CHECKING:
 def check(file: Netlist, /, *, set: Set = None, json: Json = False) -> int:
     """Compile a netlist and report its parts, symmetry, time constants, stiffness and critical gain."""
     experiment = hc.load(file, params=assignments(set))
-    runnable = experiment.netlist is None or experiment.block("run") is not None
-    analysis = hc.analyze(experiment.circuit, experiment.settings if runnable else None)
-    parts = experiment.netlist.counts() if experiment.netlist else {"amplifiers": experiment.circuit.n}
+    runnable = experiment.has_stop
+    subject = experiment.chips() if experiment.is_hardware and runnable else experiment
+    analysis = hc.analyze(subject.circuit, subject.settings if runnable else None)
+    parts = subject.netlist.counts() if subject.netlist else {"amplifiers": subject.circuit.n}
     guarantee = experiment.encoding.guarantee if experiment.encoding else ""
+    errors = _weight_errors(experiment) if experiment.is_hardware else {}
     if json:
-        print_json({"title": experiment.title, "parts": parts, **asdict(analysis), "guarantee": guarantee})
+        print_json(
+            {"title": experiment.title, "parts": parts, **asdict(analysis), "guarantee": guarantee}
+            | ({"weight_error": errors} if errors else {})
+        )
         return 0
     if experiment.title:
         say(experiment.title)
     listed = (counted(count, kind.replace("_", " ").removesuffix("s")) for kind, count in parts.items() if count)
-    rows = [("parts", ", ".join(listed)), ("circuit", repr(experiment.circuit).removeprefix("<Circuit: ")[:-1])]
-    say_table([*rows, *_findings(analysis), *([("guarantee", guarantee)] if guarantee else [])])
+    rows = [("parts", ", ".join(listed)), ("circuit", repr(subject.circuit).removeprefix("<Circuit: ")[:-1])]
+    rows += _findings(analysis)
+    for which, error in errors.items():
+        rows.append(
+            (f"weight error, {which}", f"{error['rms']:.2%} rms; at most {error['largest']:.2%} of the largest weight")
+        )
+    say_table([*rows, *([("guarantee", guarantee)] if guarantee else [])])
     return 0
+
+
+def _weight_errors(experiment: hc.Experiment) -> dict[str, dict[str, float]]:
+    """Those of the nominal parts, and of one chip if chips differ."""
+    from hopfield_circuit.experiment.weight_error import weight_error
+
+    faults = experiment.imperfections
+    chips = {"nominal": None} | ({"one chip": faults.first_chip} if faults and faults.random else {})
+    return {which: error._asdict() for which, chip in chips.items() if (error := weight_error(experiment, chip))}
 
 
 def _findings(analysis: Analysis) -> list[tuple[str, str]]:

@@ -9,7 +9,20 @@ from cyclopts import Parameter
 
 import hopfield_circuit as hc
 from hopfield_circuit.cli import recording, reports
-from hopfield_circuit.cli.options import Json, Netlist, Out, Plot, Runs, Seed, Set, Threads, assignments, check_outputs
+from hopfield_circuit.cli.options import (
+    Chip,
+    Json,
+    Netlist,
+    Out,
+    Plot,
+    Runs,
+    Seed,
+    Set,
+    Threads,
+    assignments,
+    check_outputs,
+    whole,
+)
 from hopfield_circuit.cli.printing import print_json, say, tell
 from hopfield_circuit.cli.progress import progress_bar
 
@@ -21,6 +34,8 @@ def run(
     set: Set = None,
     runs: Runs = None,
     seed: Seed = None,
+    chips: Annotated[int | None, Parameter(help="How many imperfect chips.", converter=whole)] = None,
+    chip: Chip = None,
     method: Annotated[str | None, Parameter(help="The integration method, such as auto, exact, rk45 or stiff.")] = None,
     threads: Threads = None,
     out: Out = None,
@@ -30,21 +45,31 @@ def run(
     """Simulate a netlist."""
     experiment = hc.load(file, params=assignments(set))
     check_outputs(experiment.files, out=out, plot=plot)
+    if chips is not None or chip is not None:
+        if experiment.imperfections is None:
+            raise hc.InputError("has no imperfections, so all chips are alike. Add an imperfections: block.", file)
+        experiment = experiment.with_imperfections(chips=1 if chips is None else chips, first_chip=chip or 0)
     given = {"runs": runs, "seed": seed, "method": method}
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if added := experiment.settings.record is None and recording.wanted(out, plot):
-        settings["record"] = recording.for_a_picture(experiment.circuit, experiment.settings, runs)
+        settings["record"] = recording.for_a_picture(
+            experiment.circuit, experiment.settings, _all_runs(experiment, runs)
+        )
     with progress_bar("Simulating") as progress:
-        result = experiment.run(threads=threads, progress=progress, **settings)
+        # Hardware runs on parts of its own, which its answers and pictures refer to.
+        subject = experiment.all_chips(**settings) if experiment.is_hardware else experiment
+        result = subject.run(threads=threads, progress=progress, **({} if experiment.is_hardware else settings))
     encoding = experiment.encoding
-    solution = None if encoding is None else hc.Solution(experiment.answers(result), result, encoding)
+    solution = None if encoding is None else hc.Solution(subject.answers(result), result, encoding)
 
     if out is not None:
         hc.save(replace(result, trace=None) if added and recording.is_table(out) else result, out)
     if plot is not None:
-        hc.plot.save(hc.plot.summary(solution or result, experiment.circuit, title=experiment.title), plot)
+        hc.plot.save(hc.plot.summary(solution or result, subject.circuit, title=experiment.title), plot)
     if json:
-        print_json(_report(result, solution))
+        print_json(
+            _report(result, solution) | ({"chip": _chips(experiment, result)} if experiment.imperfections else {})
+        )
     else:
         _describe(experiment, result, solution)
         reports.say_written(out, plot)
@@ -53,6 +78,18 @@ def run(
         tell("The simulation failed.")
         return 1
     return 0 if solution is None else reports.exit_code(solution)
+
+
+def _all_runs(experiment: hc.Experiment, runs: int | None) -> int | None:
+    if experiment.imperfections is None:
+        return runs
+    return experiment.imperfections.chips * max(runs or experiment.settings.count(), experiment.circuit.runs)
+
+
+def _chips(experiment: hc.Experiment, result: hc.Result) -> list[int]:
+    """The chip of each run."""
+    faults = experiment.imperfections
+    return [faults.first_chip + run * faults.chips // result.runs for run in range(result.runs)] if faults else []
 
 
 def _report(result: hc.Result, solution: hc.Solution | None) -> dict[str, Any]:
@@ -70,6 +107,9 @@ def _describe(experiment: hc.Experiment, result: hc.Result, solution: hc.Solutio
     if experiment.title:
         say(experiment.title)
     reports.say_simulation(result)
+    if experiment.imperfections and experiment.imperfections.random:
+        first, *_, last = _chips(experiment, result) * 2
+        say(f"On chip {first}." if first == last else f"On chips {first} to {last}, one after the other.")
     if solution is None or (result.runs == 1 and 0 < len(result.nodes) <= reports.MOST_NODES):
         reports.say_voltages(result)
     if solution is not None:

@@ -19,8 +19,9 @@ from hopfield_circuit.experiment.solve import without_failures
 from hopfield_circuit.netlist import Compiled, Netlist, TopologyError, compile_netlist
 from hopfield_circuit.netlist.imperfections import Imperfections, noise_density
 from hopfield_circuit.netlist.imperfections.perturb import Batch, chip_numbers
-from hopfield_circuit.netlist.realize import Realization, Realized
+from hopfield_circuit.netlist.realize import Realization, realize
 from hopfield_circuit.netlist.rescale import current_sources, renumbered
+from hopfield_circuit.netlist.structure import with_structure, without_structure
 from hopfield_circuit.problems.encoding import Answers, Decoder
 from hopfield_circuit.simulation.result import Result
 
@@ -38,6 +39,7 @@ class Design:
     voltages: Mapping[str, Any] | None = None  #: the start, if it is stated by node
     taps: Taps | None = None
     decoder: Decoder | None = None
+    encoded: Circuit | None = None  #: what the parts were made from
 
     @classmethod
     def of_parts(cls, compiled: Compiled, settings: Settings, **more: Any) -> Design:
@@ -52,12 +54,19 @@ class Design:
         return cls(netlist.with_parts(*sources), settings, list(circuit.names or ()), circuit.instant, **more)
 
     @classmethod
-    def of_realized(cls, realized: Realized, decoder: Decoder | None = None) -> Design:
+    def of_circuit(
+        cls, circuit: Circuit, settings: Settings, realization: Realization, decoder: Decoder | None
+    ) -> Design:
         """The parts of a circuit equation."""
+        realized = realize(circuit, settings, realization)
+        stepping = {"method": settings.method, "precision": settings.precision}
+        settings = realized.settings.replace(
+            **stepping, dt=None if settings.dt is None else settings.dt * realized.time_scale
+        )
         netlist, amplifiers = realized.netlist, realized.netlist.amplifiers
         taps = Taps(realized.outputs, np.full(len(amplifiers), realized.output_scale))
         instant = ~np.isin(amplifiers.input, netlist.capacitors.a)
-        return cls(netlist, realized.settings, list(amplifiers.name), instant, None, taps, decoder)
+        return cls(netlist, settings, list(amplifiers.name), instant, None, taps, decoder, circuit)
 
     @property
     def runs(self) -> int:
@@ -99,6 +108,9 @@ class Design:
         if noisy:
             circuit = circuit.replace(noise_density=noise_density(parts, compiled, faults, self.settings))
         settings = renumbered(self.settings, self._places(circuit), circuit.n, self.instant)
+        if settings.method == "penalty":
+            structured = self.encoded and with_structure(circuit, self.encoded)
+            circuit, settings = (structured, settings) if structured else (circuit, without_structure(settings))
         if self.voltages is not None and (self.voltages or settings.initial is not None):
             settings = settings.replace(initial=compiled.initial(self.voltages))
         settings = settings.replace(runs=count) if count > 1 else settings

@@ -26,7 +26,7 @@ from hopfield_circuit.experiment.solve import without_failures
 from hopfield_circuit.files.text import read_text
 from hopfield_circuit.netlist import Compiled, Netlist, compile_netlist
 from hopfield_circuit.netlist.expressions import Parameters
-from hopfield_circuit.netlist.realize import realize
+from hopfield_circuit.netlist.structure import with_structure
 from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, Problem
 from hopfield_circuit.simulation.critical import automatic_gain
 from hopfield_circuit.simulation.result import Result
@@ -143,6 +143,8 @@ class Experiment:
             raise block.error("turns a problem or a network into parts, and this file has parts already. Remove it.")
         self.places = Places(self.circuit, self.compiled)
         self._stated = (read_run(run, self.places) if (run := self.block("run")) else {}) | self._given[1]
+        if self.compiled and self.encoding and self._stated.get("method") == "penalty":
+            self.circuit = with_structure(self.circuit, self.encoding.circuit) or self.circuit
         self._settings = self._settle() if "stop" in self._stated or not self.compiled else None
 
     @classmethod
@@ -155,7 +157,7 @@ class Experiment:
     def from_problem(
         cls, problem: Problem | Encoding, effort: float = 1.0, *, encoding: Encoding | None = None, **settings: Any
     ) -> Experiment:
-        """An experiment on a problem, a network or an encoding from Python. Pass a problem's `encoding` if you have it."""
+        """An experiment on a problem, a network or an encoding. Pass a problem's `encoding` if you have it."""
         encoded = (None, problem) if isinstance(problem, Encoding) else (problem, encoding or problem.encode(effort))
         return cls({}, Source(None), settings=settings, encoded=encoded)
 
@@ -295,12 +297,13 @@ class Experiment:
         if self.compiled:
             initial = settings.get("initial", self._stated.get("initial"))
             voltages = initial if isinstance(initial, Mapping) else {} if initial is None else None
-            return Design.of_parts(self.compiled, stated, voltages=voltages, taps=self.taps, decoder=self.decoder)
+            decoding = {"taps": self.taps, "decoder": self.decoder, "encoded": self.encoding and self.encoding.circuit}
+            return Design.of_parts(self.compiled, stated, voltages=voltages, **decoding)
         if isinstance(stated.gain, str):
             stated = stated.replace(gain=automatic_gain(self.circuit)[0])
         with (self.block("realize") or self.root.holding(None, line=0)).located():
             realization = suited(self.realization, self.imperfections, self.circuit)
-            return Design.of_realized(realize(self.circuit, stated, realization), self.decoder)
+            return Design.of_circuit(self.circuit, stated, realization, self.decoder)
 
     def chips(self, numbers: ArrayLike | None = None, *, rows: IntArray | int | None = None, **settings: Any) -> Chips:
         """The hardware whose run k is chip ``numbers[k]``; without `numbers`, the nominal parts with no error drawn.

@@ -27,6 +27,7 @@ from hopfield_circuit.netlist.realize import Realized
 from hopfield_circuit.netlist.rescale import with_density
 from hopfield_circuit.netlist.schematic import schematic
 from hopfield_circuit.netlist.spice.writer import write_deck
+from hopfield_circuit.netlist.structure import without_structure
 from hopfield_circuit.problems.encoding import Encoding, Problem
 
 YAML = (".yaml", ".yml")
@@ -86,7 +87,10 @@ def export(
     else:
         head = ({"title": experiment.title} if experiment.title else {}) | {"format": FORMAT}
         whole = run is None or not hasattr(experiment.decoder, "take")
-        tail = {"run": _run_block(built)} | (_decode_block(experiment, built) if whole else {})
+        decode = _decode_block(experiment, built) if whole else {}
+        tail = {
+            "run": _run_block(built if decode else replace(built, settings=without_structure(built.settings)))
+        } | decode
         write_text(path, flat_yaml(netlist, head, tail, notes))
 
 

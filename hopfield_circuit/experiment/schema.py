@@ -21,7 +21,9 @@ from hopfield_circuit.experiment.netlist_blocks import CROSSBAR_KEYS, INSTANCE_K
 from hopfield_circuit.experiment.part_lists import PART_LISTS, SPELLINGS, SUMMING, Spelling
 from hopfield_circuit.experiment.schedules import POINT_SHAPES, SHAPES
 from hopfield_circuit.netlist.crossbar import SIGNS
+from hopfield_circuit.netlist.imperfections import Imperfections
 from hopfield_circuit.netlist.parts import REQUIRED
+from hopfield_circuit.netlist.realize import Realization
 from hopfield_circuit.netlist.values import QUANTITIES
 from hopfield_circuit.problems import problem_class
 
@@ -66,12 +68,12 @@ def _signal_keys() -> Schema:
 
 
 def _part(spelling: Spelling) -> Schema:
-    special = {"name": NAMES, "transfer": {"enum": list(CURVES)}, "active": {"enum": list(SUMMING)}}
+    special: Schema = {"name": NAMES, "transfer": {"enum": list(CURVES)}, "active": {"enum": list(SUMMING)}}
     special["signal"] = _either(VALUES, SIGNAL)
     keys: Schema = {}
     for name, (key, item) in spelling.places.items():
         column = spelling.kind.columns()[name]
-        entry = special.get(name) or {"node": NAMES, "value": VALUES, "flag": FLAG}[column.role]
+        entry: Any = special.get(name) or {"node": NAMES, "value": VALUES, "flag": FLAG}[column.role]
         if item is None and column.role == "value" and key != "scale":
             notes = [f"A {QUANTITIES[column.unit]}, in {column.unit}."] if column.unit else []
             notes += [] if column.default is REQUIRED else [f"By default {column.default:g}."]
@@ -109,11 +111,17 @@ def _run() -> Schema:
 
 def _typed(annotation: Any) -> Schema:
     """The schema of a dataclass field. Lists and mappings are not looked into."""
-    simple = {"null": {"type": "null"}, "flag": FLAG, "integer": VALUE, "number": VALUE, "signal": SIGNAL, "path": TEXT}
-    simple |= {"text": NAME, "tuple": {"type": "array"}, "list": {"type": "array"}, "mapping": {"type": "object"}}
+    simple: Schema = {"null": {"type": "null"}, "flag": FLAG, "integer": VALUE, "number": VALUE, "signal": SIGNAL}
+    simple |= {
+        "path": TEXT,
+        "text": NAME,
+        "tuple": {"type": "array"},
+        "list": {"type": "array"},
+        "mapping": {"type": "object"},
+    }
     options: list[Schema] = []
     for form, member in alternatives(annotation):
-        option = {"enum": list(typing.get_args(member))} if form == "choice" else simple.get(form, {})
+        option: Any = {"enum": list(typing.get_args(member))} if form == "choice" else simple.get(form, {})
         option = _dataclass(member) if form == "block" else option
         options += [option] if option not in options else []
     return _either(*options) if options and {} not in options else {}
@@ -122,6 +130,11 @@ def _typed(annotation: Any) -> Schema:
 def _dataclass(kind: Any, /, **more: Schema) -> Schema:
     keys = {key: _typed(annotation) for key, annotation in keys_of(kind).items()}
     return _block(more | ({"file": TEXT} if hasattr(kind, "read") else {}) | keys)
+
+
+def _hardware(kind: Any) -> Schema:
+    amounts = {field.name: _either(VALUES, {"type": "null"}) for field in fields(kind) if field.metadata}
+    return _block(_dataclass(kind)["properties"] | amounts)
 
 
 def _encoder(block: str) -> Schema:
@@ -150,6 +163,8 @@ def schema() -> Schema:
         "subcircuits": _each(_block({"ports": NAMES, "params": _each(VALUE), **parts}, ["ports"])),
         "decode": _block(decode, ["outputs"]),
         "run": _run(),
+        "imperfections": _hardware(Imperfections),
+        "realize": _hardware(Realization),
     }
     definitions = {
         "name": {"type": ["string", "number", "boolean"], "description": "A name, or a range such as u1..100."},

@@ -20,16 +20,16 @@ class WeightError(NamedTuple):
     largest: float  #: the largest difference, over the largest weight
 
 
-def weight_error(experiment: Experiment, chip: int | None = None, seed: int = 0) -> WeightError | None:
+def weight_error(experiment: Experiment, chip: int | None = None) -> WeightError | None:
     """That of one chip, or of the nominal parts. None if the amplifiers have no weights, or nothing is imperfect."""
+    design = experiment.design(**({} if experiment.has_stop else {"stop": 1.0})).take(0)
     if experiment.imperfections is None:
         return None
-    design = experiment.design(**({} if experiment.has_stop else {"stop": 1.0})).take(0)
     ideal, faults = design.build(), experiment.imperfections.take(0).replace(bandwidth=None)
     n = len(design.netlist.amplifiers)
     if not (wanted := _weights(ideal, ideal, n)).count_nonzero():
         return None
-    wrong = _weights(design.build(faults, chip, seed), ideal, n) - wanted
+    wrong = _weights(design.build(faults, chip, design.settings.seed or 0), ideal, n) - wanted
     return WeightError(
         float(np.linalg.norm(wrong.data) / np.linalg.norm(wanted.data)), float(abs(wrong).max() / abs(wanted).max())
     )

@@ -20,7 +20,8 @@ from hopfield_circuit.netlist import parts
 from hopfield_circuit.netlist.builder import GROUND_NAMES
 from hopfield_circuit.netlist.netlist import HIDDEN, Netlist
 from hopfield_circuit.netlist.parts import GROUND
-from hopfield_circuit.netlist.rescale import current_sources, rescaled, with_density, without_structure
+from hopfield_circuit.netlist.rescale import current_sources, rescaled, with_density
+from hopfield_circuit.netlist.structure import without_structure
 from hopfield_circuit.netlist.values import format_value, parse_value
 
 _USUAL_RANGE = (1e3, 1e7)
@@ -148,7 +149,7 @@ def realize(circuit: Circuit, settings: Settings, realization: Realization | Non
         ends = {"node": u[term.into], "left": v[term.left], "right": v[term.right]}
         tables.append(parts.Multipliers.make(len(term.into), **ends, value=term.weight * c[term.into] / b**2))
     netlist = Netlist(["gnd", *names[0], *names[1], *names[2]]).with_parts(*tables)
-    settings = with_density(without_structure(circuit, settings), circuit.noise_density)
+    settings = with_density(without_structure(settings), circuit.noise_density)
     settings = rescaled(settings.replace(inputs=None, bias=()), a, b, c, plan.time_unit)
     return Realized(netlist, settings, names[0], names[1], b, a, plan.time_unit)
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from hopfield_circuit.circuit import (
     Array,
-    Circuit,
     Constant,
     Cyclic,
     Drive,
@@ -121,10 +120,3 @@ def with_density(settings: Settings, density: Array) -> Settings:
         spread[..., units] = weights
         density = np.hypot(density, spread)
     return settings.replace(noise_density=Drive(1.0, density, np.arange(density.shape[-1])))
-
-
-def without_structure(circuit: Circuit, settings: Settings) -> Settings:
-    """The settings for `circuit` with its coupling written out, where the penalty method has nothing to work on."""
-    if settings.method != "penalty":
-        return settings
-    return settings.replace(method="sequential")

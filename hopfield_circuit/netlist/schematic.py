@@ -144,9 +144,8 @@ class _Drawing:
         add(_text(self.x0 - 4, y + 4, start, "end"))
         if not self.labelled:
             words = f"{', '.join(filter(None, pins))}   ({', '.join([name, what, *values])})"
-            add(
-                f'<path class="{faint}" d="M{self.x0:g} {y:g}H{x:g}"/><path class="part" d="M{x:g} {y - 5:g}v10l10 -5z"/>'
-            )
+            add(f'<path class="{faint}" d="M{self.x0:g} {y:g}H{x:g}"/>')
+            add(f'<path class="part" d="M{x:g} {y - 5:g}v10l10 -5z"/>')
             add(_text(x + 15, y + 4, words))
             return x + 27 + _LETTER * len(words)
         for number, ((unit, _), value) in enumerate(zip(self.shunts[k], values, strict=True)):

@@ -11,7 +11,7 @@ from typing import Any
 from hopfield_circuit import limits
 from hopfield_circuit.errors import InputError
 
-#: ``("v", node)``, ``("i", source)``, ``("time",)``, ``("exp", x)``, or a curve ``(name, x)`` or ``("clip", x, low, high)``.
+#: ``("v", node)``, ``("i", source)``, ``("time",)``, ``(function, x)`` or ``("clip", x, low, high)``.
 Atom = tuple[Any, ...]
 #: The coefficient of each product of atoms.
 Polynomial = dict[tuple[Atom, ...], float]
@@ -24,8 +24,15 @@ _SCALES["f"] = -15
 _CURVES = {"tanh": "tanh", "uramp": "relu", "sgn": "sign", "u": "step"}
 _OF_NUMBERS: dict[str, Callable[..., float]] = {
     **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "atan", "tanh")},
-    **{"ln": math.log, "abs": abs, "floor": math.floor, "ceil": math.ceil, "min": min, "max": max},
-    **{"uramp": lambda x: max(x, 0), "sgn": lambda x: (x > 0) - (x < 0), "u": lambda x: (1 + (x > 0) - (x < 0)) / 2},
+    "ln": math.log,
+    "abs": abs,
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "min": min,
+    "max": max,
+    "uramp": lambda x: max(x, 0),
+    "sgn": lambda x: (x > 0) - (x < 0),
+    "u": lambda x: (1 + (x > 0) - (x < 0)) / 2,
 }
 _MOST_TERMS = 2_000
 

@@ -11,8 +11,53 @@ _PLAIN = re.compile(r"[a-z][a-z0-9_]{0,39}|[1-9][0-9]{0,8}")
 _NOTE = re.compile(r'\* (node|part) (\w+) is (".*")')
 #: Words that ngspice takes for ground, a keyword, an operator or a vector of its own.
 _RESERVED = frozenset(
-    "gnd time temper temp hertz pi e all allv alli ally and or not eq ne gt lt ge le ac dc sin sine pwl pulse exp "
-    "sffm am trnoise trrandom poly value vol cur table params uic ic off m r c i v".split()
+    [
+        "gnd",
+        "time",
+        "temper",
+        "temp",
+        "hertz",
+        "pi",
+        "e",
+        "all",
+        "allv",
+        "alli",
+        "ally",
+        "and",
+        "or",
+        "not",
+        "eq",
+        "ne",
+        "gt",
+        "lt",
+        "ge",
+        "le",
+        "ac",
+        "dc",
+        "sin",
+        "sine",
+        "pwl",
+        "pulse",
+        "exp",
+        "sffm",
+        "am",
+        "trnoise",
+        "trrandom",
+        "poly",
+        "value",
+        "vol",
+        "cur",
+        "table",
+        "params",
+        "uic",
+        "ic",
+        "off",
+        "m",
+        "r",
+        "c",
+        "i",
+        "v",
+    ]
 )
 
 

@@ -18,8 +18,10 @@ from hopfield_circuit.netlist.spice.waveforms import number, write_waveform
 
 UNLIMITED = 1e30  #: stands for an infinite limit
 GAIN, FEEDBACK, NOISE, DENSITY, WHITE = (INTERNAL + name for name in ("gain", "feedback", "noise", "density", "white"))
-_OPTIONS = ".options reltol=1e-7 abstol=1e-15 vntol=1e-12"  # the defaults miss by more than 1e-3
+_OPTIONS = ".options reltol=1e-7 abstol=1e-15 vntol=1e-12 trtol=1"  # the defaults miss by more than 1e-3
 _STEPS = 10_000
+# A step of a dense crossbar takes ngspice milliseconds, so there its error control sets the pace.
+_FEWEST_STEPS, _RESISTOR_STEPS = 500, 2_000_000
 _PRINTED = 8
 _FORMS = {
     "tanh": "tanh({x})",
@@ -79,7 +81,8 @@ class _Deck:
             write()
             if len(self.lines) > start:
                 self.lines.insert(start, f"\n* {heading}")
-        step, amplifiers = number(self.stop / _STEPS), self.compiled.netlist.amplifiers
+        steps = np.clip(_RESISTOR_STEPS // 100 // (len(self.net.resistors) + 1) * 100, _FEWEST_STEPS, _STEPS)
+        step, amplifiers = f"{self.stop / steps:.6g}", self.compiled.netlist.amplifiers
         outputs = np.r_[amplifiers.output, self.compiled.netlist.opamps.output, 1 : len(self.nodes)]
         printed = [self.nodes[k] for k in dict.fromkeys(outputs[outputs > 0]) if not self.nodes[k].startswith(INTERNAL)]
         ending = [

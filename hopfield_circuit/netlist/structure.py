@@ -1,0 +1,32 @@
+"""Giving compiled parts the structure that the penalty method works on."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hopfield_circuit.circuit import Circuit, Penalty, Settings, Sparse
+
+
+def without_structure(settings: Settings) -> Settings:
+    """The settings for a coupling that is written out, where the penalty method has nothing to work on."""
+    return settings.replace(method="auto", dt=None, precision="auto") if settings.method == "penalty" else settings
+
+
+def with_structure(circuit: Circuit, encoded: Circuit) -> Circuit | None:
+    """The same equation as `circuit`, which was built from `encoded`, with the latter's `Penalty` terms set apart.
+
+    Whatever the parts add to those terms or take from them stays in the rest of the coupling, so only the stepping
+    changes. None if the two circuits do not have the same units.
+    """
+    penalties = [term for term in encoded.coupling.terms if isinstance(term, Penalty)]
+    if not penalties or circuit.n != encoded.n or circuit.instant.any():
+        return None
+    T, ideal = circuit.coupling.explicit(), encoded.coupling.explicit().matrix()
+    scale = float(T.matrix().multiply(ideal).sum() / ideal.multiply(ideal).sum())
+    if not scale > 0:
+        return None
+    apart = [Penalty(term.B, scale * term.weight) for term in penalties]
+    rest = Sparse.total([T, *(Penalty(term.B, -term.weight).explicit() for term in apart)], T.shape)
+    kept = np.atleast_2d(abs(rest.values) > 1e-13 * scale * abs(ideal).max()).any(axis=0)
+    rest = Sparse.from_entries(rest.rows[kept], rest.indices[kept], rest.values[..., kept], T.shape)
+    return circuit.replace(T=sum([*apart, *circuit.coupling.products], rest))
