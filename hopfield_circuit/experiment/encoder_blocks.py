@@ -12,6 +12,7 @@ from hopfield_circuit.circuit import Array, Probes
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.convert import block_of, build, keys_of
 from hopfield_circuit.experiment.fields import Field
+from hopfield_circuit.networks import NETWORKS
 from hopfield_circuit.problems import PROBLEMS, problem_class
 from hopfield_circuit.problems.encoding import Encoding, Problem
 from hopfield_circuit.simulation.result import Result
@@ -22,9 +23,7 @@ DECODE_KEYS = ("outputs", "scale", *ENCODERS, "train")
 
 def kinds(block: str) -> dict[str, str]:
     """The table of kinds for a ``problem`` or a ``network`` block."""
-    from hopfield_circuit import networks
-
-    return PROBLEMS if block == "problem" else getattr(networks, "NETWORKS", {})
+    return PROBLEMS if block == "problem" else NETWORKS
 
 
 def read_encoder(blocks: Mapping[str, Field], owner: Field) -> tuple[Problem, Encoding]:
@@ -39,8 +38,8 @@ def read_encoder(blocks: Mapping[str, Field], owner: Field) -> tuple[Problem, En
     more = {"train": blocks["train"]} if "train" in blocks else {}
     if more and "train" not in keys_of(kind):
         raise blocks["train"].error(f"a {entries['kind'].value} is not trained. Remove this block.")
-    if (effort := entries["effort"].number() if "effort" in entries else 1.0) <= 0:
-        raise entries["effort"].error("give a positive number; 1 is the default.")
+    if not 0 < (effort := entries["effort"].number() if "effort" in entries else 1.0) <= 1e9:
+        raise entries["effort"].error("give a positive number, at most 1e9; 1 is the default.")
     problem = build(kind, block, per_run=False, ignore=("kind", "effort"), **more)
     with block.located():
         return problem, problem.encode(effort)

@@ -105,7 +105,7 @@ class Field:
     def mapping(self, allowed: Collection[str] | None = None, required: Collection[str] = ()) -> dict[str, Field]:
         """The entries. With `allowed`, other keys are refused and letter case is forgiven."""
         if not isinstance(self.value, dict) and self.value is not None:
-            raise self.expected("key: value pairs" + (f", such as {next(iter(allowed))}: ..." if allowed else ""))
+            raise self.expected("key: value pairs" + (f", with keys such as {next(iter(allowed))}" if allowed else ""))
         entries: dict[str, Field] = {}
         for key in self.value or ():
             known = key
@@ -203,10 +203,10 @@ class Field:
 
     def integer(self) -> int:
         """A whole number."""
-        if isinstance(self.value, str) and re.fullmatch(r"[-+]?[0-9]{1,30}", self.value):
+        if isinstance(self.value, str) and re.fullmatch(r"[-+]?[0-9]{1,19}", self.value):
             return int(self.value)
-        if (number := self.number()) % 1:
-            raise self.error(f"is {number:g}. Give a whole number.")
+        if (number := self.number()) % 1 or abs(number) >= 2**63:
+            raise self.error(f"is {number:g}. Give a whole number, below 2^63.")
         return int(number)
 
     def values(self, count: int, unit: str = "", *, infinite: bool = False) -> Array:
