@@ -76,7 +76,9 @@ class ADC:
     stop: float | None = None
 
     def __post_init__(self) -> None:
-        check_options(self, positive=("gain", "stop"), whole=("bits",), choices={"circuit": ("symmetric", "triangular")})
+        check_options(
+            self, positive=("gain", "stop"), whole=("bits",), choices={"circuit": ("symmetric", "triangular")}
+        )
         limits.require_within(self.bits, limits.ADC_BITS, "bits", "Use a narrower converter.")
         if not numbers(self.lsb, "high") > 0:
             raise InputError(f"the range from {self.low} to {self.high} is empty. Put high above low.", field="high")
@@ -139,7 +141,9 @@ class ADC:
             return codes
 
         undecided = answers.details["undecided_bits"] > 0
-        return Staircase(int(self.bits), self.low, self.lsb, inputs, answers.solution, undecided, carried(1), carried(-1))
+        return Staircase(
+            int(self.bits), self.low, self.lsb, inputs, answers.solution, undecided, carried(1), carried(-1)
+        )
 
     def _grid(self, points: int) -> Array:
         """`points` inputs in each code, none of them on a step."""

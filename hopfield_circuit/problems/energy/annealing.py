@@ -28,7 +28,7 @@ _HOLDING_GAIN = 4.0
 # The share 1 - 1/g of the convex term that is removed grows geometrically: fine differences of cost are decided first.
 _GAIN_TIMES = (0.0, *np.linspace(_RELAX, _DECIDE, 12), _SEARCH, _SETTLE, 0.98, 0.99)
 _GAINS = np.array([1.0, *(1 / (1 - np.geomspace(0.002, 0.3, 12))), _HOLDING_GAIN, _HOLDING_GAIN, 100.0, 1e9])
-_NOISE = ((0.0, _RELAX, _DECIDE, _SEARCH, _SEARCH), (0.15, 0.15, 0.06, 0.065, 0.0))
+_NOISE_TIMES = (0.0, _RELAX, _DECIDE, _SEARCH, _SEARCH)
 _SUMMING = 0.7  # the share of a row's miss that its multiplier gains in a tick
 
 
@@ -115,13 +115,16 @@ class Annealer:
         penalties, D = self.penalties, self._stiffness
         width = self._pad(penalties.width)
         heat = np.minimum(D * width**2, min(1.0, 5 * self.working_scale * penalties.typical_slope))
+        # Where few variables are on, the cheapest are picked from many, and their costs lie close together.
+        fine = np.clip(6 * penalties.share.mean(), 0.2, 1.0) if penalties.has_objective else 1.0
+        levels = (0.15 * fine, 0.15 * fine, 0.06 * fine, 0.065, 0.0)
         return Settings(
             stop=ticks,
             clock=1.0,
             method="sequential",
             gain=through(_GAIN_TIMES, _GAINS, "geometric"),
             bias=[drive for drive in self._biases() if drive.weights.any()],
-            noise=Drive(through(*_NOISE), noise * np.sqrt(D * heat)) if noise else 0.0,
+            noise=Drive(through(_NOISE_TIMES, levels), noise * np.sqrt(D * heat)) if noise else 0.0,
             initial=D * self._pad(np.clip(penalties.centre, penalties.layout.lower, penalties.layout.upper)),
             runs=runs,
             precision="auto" if penalties.layout.binary.all() else "double",

@@ -70,6 +70,16 @@ class Penalties:
         return middle + _least_squares(B, self.rows.upper[self.rows.equal] - B @ middle)
 
     @cached_property
+    def share(self) -> Array:
+        """How far each variable is on at the `centre`, from 0 to 1."""
+        return np.clip((self.centre - self.layout.lower) / self.nonzero_width, 0, 1)
+
+    @property
+    def has_objective(self) -> bool:
+        """Whether there is more to do than meet the constraints."""
+        return bool(self.stated.terms or self.stated.linear.any())
+
+    @cached_property
     def _central_slope(self) -> Array:
         stated, centre = self.stated, self.centre
         return stated.linear + stated.times(centre) + stated.diagonal * (0.5 - centre) * self.layout.binary
@@ -102,8 +112,7 @@ class Penalties:
     def typical_slope(self) -> float:
         """How much the objective usually changes with one variable. If it hardly does, a unit in which it is small."""
         slope = self._central_slope + (self.objective.linear - self.stated.linear)
-        share = np.clip((self.centre - self.layout.lower) / self.nonzero_width, 0, 1)
-        squares = slope**2 + self.coupling_strength**2 * np.mean(share * (1 - share))
+        squares = slope**2 + self.coupling_strength**2 * np.mean(self.share * (1 - self.share))
         squares += (self.stated.diagonal * self.width * ~self.layout.binary / 2) ** 2
         size, stated = np.sqrt(np.mean(squares * self.width**2)), abs(self.stated.linear * self.width).max()
         return float(size if size > 1e-12 * stated else stated or 1.0)

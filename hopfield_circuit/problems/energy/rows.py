@@ -72,7 +72,9 @@ class Rows:
             message = "no values of the variables meet this constraint. Check its sign and its limit."
             raise InputError(message, field=f"subject_to[{source[impossible][0]}]")
         kept = (lower > least) | (upper < most)
-        return cls(B if kept.all() else B[kept], *(values[kept] for values in (lower, upper, least, most, whole, source)))
+        return cls(
+            B if kept.all() else B[kept], *(values[kept] for values in (lower, upper, least, most, whole, source))
+        )
 
     def __len__(self) -> int:
         return len(self.lower)

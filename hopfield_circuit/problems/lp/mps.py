@@ -66,35 +66,47 @@ def _parse(text: str, suffix: str) -> Any:
 
 
 def _clean_mps(text: str) -> str:
-    """The lines from the first section to ENDATA, with keywords in capitals and every value checked."""
-    section, kept = "", []
-    for number, line in enumerate(text.split("\n"), 1):
-        words = line.split()
-        if not words or line.startswith("*"):
-            continue
-        key = words[0].upper()
-        if key in _SECTIONS and (len(words) == 1 or (not line[0].isspace() and key not in ("RHS", "RANGES", "BOUNDS"))):
+    """The lines from the first section to ENDATA, with keywords in capitals and every entry checked."""
+    lines = [(k, line, line.split()) for k, line in enumerate(text.split("\n"), 1) if line.strip() and line[0] != "*"]
+    if not any(words[0].upper() == "ENDATA" for *_, words in lines):
+        raise InputError("there is no ENDATA line, so the file may be cut short. Give the whole file.")
+    section, kept, columns = "", [], set()
+    for number, line, (first, *rest) in lines:
+        key = first.upper()
+        if key in _SECTIONS and not (rest and (line[0].isspace() or key in ("RHS", "RANGES", "BOUNDS"))):
             section = key
             if key == "ENDATA":
-                return "\n".join([*kept, "ENDATA\n"])
-            kept += ["NAME"] if key == "NAME" else [key, *(f" {word.upper()}" for word in words[1:])] if key == "OBJSENSE" else [line.replace(words[0], key, 1).strip()]
-        elif section in ("ROWS", "BOUNDS", "OBJSENSE"):
-            _check_values(words[-1:] if section == "BOUNDS" and key not in _WITHOUT_VALUE else [], number)
-            kept.append(line.replace(words[0], key, 1))
+                break
+            kept.append({"NAME": key, "OBJSENSE": "\n ".join([key, *rest]).upper()}.get(key, " ".join([key, *rest])))
+        elif section == "COLUMNS" and "'MARKER'" in line.upper():
+            kept.append(line.upper())
         elif section not in ("", "NAME"):
-            marker = "'MARKER'" in line.upper()
-            if len(words) < 2 + (section not in ("RHS", "RANGES", "OBJNAME")) - (section == "OBJNAME"):
-                raise InputError(f'"{line.strip():.40}" is no entry of {section}, nor a section that is supported.', line=number)
-            fixed = len(line) > 24 and _NUMBER.fullmatch(line[24:36].strip()) and line[22:24] == "  "
-            _check_values([] if marker or section == "OBJNAME" else words[-1:] if fixed or len(words) < 4 else [words[-3], words[-1]], number)
-            kept.append(line.upper() if marker else line)
-    raise InputError("there is no ENDATA line, so the file may be cut short. Give the whole file.")
+            if section == "COLUMNS":
+                columns.add(first)
+            if fault := _fault(section, line, columns):
+                raise InputError(fault, line=number)
+            kept.append(line.replace(first, key, 1) if section in ("ROWS", "BOUNDS", "OBJSENSE") else line)
+    return "\n".join([*kept, "ENDATA\n"])
 
 
-def _check_values(values: list[str], line: int) -> None:
-    for value in values:
-        if not _NUMBER.fullmatch(value):
-            raise InputError(f'"{value:.40}" is not a number. Write it like -1.5 or 2e3.', line=line)
+def _fault(section: str, line: str, columns: set[str]) -> str | None:
+    """What is wrong with an entry, if anything."""
+    words = line.split()
+    if section in ("OBJSENSE", "OBJNAME"):
+        return None
+    if len(words) < (2 if section in ("ROWS", "RHS", "RANGES", "BOUNDS") else 3):
+        return f'"{line.strip():.40}" is no entry of {section}, nor a section that is supported. Mend or remove it.'
+    if section == "ROWS":
+        return None
+    if section == "BOUNDS":
+        if columns.isdisjoint(words[1:]):
+            return f'"{line.strip():.40}" names no column. Check its spelling.'
+        values = [] if words[0].upper() in _WITHOUT_VALUE else words[-1:]
+    else:
+        fixed = line[22:24] == "  " and _NUMBER.fullmatch(line[24:36].strip())  # there, names may hold blanks
+        values = words[-1:] if fixed or len(words) < 4 else [words[-3], words[-1]]
+    wrong = [value for value in values if not _NUMBER.fullmatch(value)]
+    return f'"{wrong[0]:.40}" is not a number. Write it like -1.5 or 2e3.' if wrong else None
 
 
 def _clean_lp(text: str) -> str:

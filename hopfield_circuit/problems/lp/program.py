@@ -61,14 +61,17 @@ class Scales(NamedTuple):
         balanced = program.scaled(cls(columns, rows, 1.0))
         curvature = balanced.Q.diagonal()
         # Medians, so that one huge limit or cost, as modellers use for "no limit", does not dwarf the others.
-        size = _median(balanced.limits) or (_median(balanced.c) / (_median(curvature) or np.inf)) or 1.0
+        ends = abs(np.array([balanced.lower, balanced.upper]))
+        sizes = _median(np.r_[balanced.row_lower, balanced.row_upper]), _median(ends.max(axis=0))
+        size = min(filter(None, sizes), default=0.0) or _median(ends)
+        size = size or (_median(balanced.c) / (_median(curvature) or np.inf)) or 1.0
         objective = max(_median(balanced.c) * size, _median(curvature) * size**2) or 1.0
         return cls(columns * size, rows * size, objective)
 
 
 def _median(values: Array) -> float:
-    """The median magnitude, leaving out zeros and what is only their rounding error."""
-    sizes = abs(values)
+    """The median magnitude, leaving out infinities, zeros and what is only their rounding error."""
+    sizes = abs(values[np.isfinite(values)])
     return float(np.median(sizes[sizes > 1e-15 * sizes.max()])) if sizes.any() else 0.0
 
 

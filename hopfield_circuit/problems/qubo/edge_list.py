@@ -69,8 +69,11 @@ def _is_title(line: str) -> bool:
 
 def _separated(line: str) -> str:
     """A comma is a decimal mark only in the last cell of a line that has another separator."""
-    line = re.sub(r"[;|]", " ", line)
-    return line.replace(",", "." if re.fullmatch(r"\s*\d+\s+\d+\s+[-+]?\d*,\d+([eE][-+]?\d+)?\s*", line) else " ")
+    blanks = re.sub(r"[;|]", " ", line)
+    if not re.fullmatch(r"\s*\d+\s+\d+\s+[-+]?\d*,[\d,.eE+-]+\s*", blanks):
+        return blanks.replace(",", " ")
+    thousands = ";" not in line and re.search(r"\b[1-9]\d{0,2},\d{3}\b", line)  # ambiguous, so left to be refused
+    return blanks if thousands else blanks.replace(",", ".")
 
 
 def _table(rows: list[tuple[int, str]], path: str | Path) -> Array:
