@@ -22,6 +22,16 @@ if TYPE_CHECKING:
 PICTURES: dict[str, str] = {
     "CodeDecoder": "converters:draw",
     "TourDecoder": "tours:draw",
+    "OutputDecoder": "classifiers:draw",
+    "MapDecoder": "maps:draw",
+    "WinnerDecoder": "activities:winners",
+    "ActivityDecoder": "activities:bubble",
+    "LastOutputDecoder": "activities:response",
+    "RecallDecoder": "activities:recalled",
+    "PulseDecoder": "applications:pulses",
+    "ParameterDecoder": "applications:prediction",
+    "MatchDecoder": "applications:matches",
+    "DisparityDecoder": "applications:disparity",
     # one line for each kind of answer
 }
 

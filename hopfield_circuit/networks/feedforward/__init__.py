@@ -1,0 +1,1 @@
+"""Feedforward networks: their layers, their training, and their circuit."""

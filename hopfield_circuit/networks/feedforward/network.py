@@ -1,0 +1,237 @@
+"""A feedforward network, whose circuit comes to rest at the forward pass."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopfield_circuit import simulation
+from hopfield_circuit.circuit import Array, Circuit, Coupling, IntArray, Products, Settings, Sparse
+from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.engine.codes import LINEAR
+from hopfield_circuit.errors import InputError, suggest
+from hopfield_circuit.networks.feedforward import weights
+from hopfield_circuit.networks.feedforward.decoder import OutputDecoder, class_targets, off_levels
+from hopfield_circuit.networks.feedforward.layers import Layer, Wiring, inputs_of, wire, with_weights
+from hopfield_circuit.networks.feedforward.training import History, Training, fit
+from hopfield_circuit.networks.tables import Samples, as_labels, as_rows, as_shape, numbered, on_units
+from hopfield_circuit.problems.encoding import Encoding, check_options, count_steps
+
+
+@dataclass(frozen=True, eq=False)
+class Feedforward:
+    """Layers of neurons with ``RC du/dt = -u + weights @ x + bias``, and a run for each row of `inputs`.
+
+    The units are the inputs ``x1``..., then each layer's multipliers and neurons; the last are ``y1``.... Inputs and
+    multipliers respond at once, and RC is 1 s.
+
+    Parameters
+    ----------
+    labels, targets
+        Each row's class, or its wanted outputs. Training needs one of the two, and answers are judged against it.
+    classes
+        The class of each output, or the two classes of a single one. By default the sorted labels.
+    input_shape
+        The sides of the inputs' lattice, for receptive fields. By default the shape of a row.
+    tolerance
+        How far from its target an output may be in a right answer.
+    train
+        How to learn the weights. See `trained`.
+    """
+
+    layers: Sequence[Layer]
+    inputs: Samples | Array | None = None
+    labels: tuple[str, ...] | None = None
+    targets: Array | None = None
+    classes: tuple[str, ...] | None = None
+    input_shape: int | tuple[int, ...] | None = None
+    tolerance: float | None = None
+    train: Training | None = None
+    _history: History | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        check_options(self, positive=("tolerance",))
+        if (
+            not isinstance(self.layers, Sequence)
+            or not self.layers
+            or not all(isinstance(x, Layer) for x in self.layers)
+        ):
+            raise InputError("give a list of one or more layers.", field="layers")
+        if self.labels is not None and self.targets is not None:
+            raise InputError("stand in for targets. Give one of the two.", field="labels")
+        if isinstance(samples := self.inputs, Samples):
+            vars(self)["inputs"] = samples.values
+            if self.labels is None and self.targets is None:
+                vars(self).update(labels=samples.labels, targets=samples.targets if samples.labels is None else None)
+        if self.labels is not None and self.classes is None:
+            vars(self)["classes"] = _distinct(self.labels)
+
+    @classmethod
+    def read(cls, path: str | Path, transfer: str | tuple[str, ...] | None = None, **options: Any) -> Feedforward:
+        """With the weights in a ``.npz`` file. `transfer` is one curve or one a layer, if the file names none."""
+        return cls(**weights.read_npz(path, transfer) | options)
+
+    @classmethod
+    def from_sklearn(cls, model: Any, **options: Any) -> Feedforward:
+        """With the weights of a fitted ``MLPClassifier`` or ``MLPRegressor``. Outputs are those before any softmax."""
+        return cls(**weights.from_sklearn(model) | options)
+
+    def save(self, path: str | Path) -> None:
+        """Write the weights, curves and classes to a ``.npz`` file, for `read`."""
+        weights.write_npz(path, self.trained()._complete, prod(self._shape), self.classes)
+
+    def trained(self) -> Feedforward:
+        """The network with the weights that `train` gives; if rows were held out, with those as its inputs."""
+        return self._trained if self.train else self
+
+    @property
+    def history(self) -> History | None:
+        """How training went, if there was any."""
+        return self.trained()._history
+
+    def on(self, inputs: Any, labels: Any = None, targets: Any = None) -> Feedforward:
+        """The trained network with another table of inputs."""
+        return replace(self.trained(), inputs=inputs, labels=labels, targets=targets)
+
+    def predict(self, inputs: Any, **settings: Any) -> NDArray[Any]:
+        """Run the circuit on `inputs`, and give each row's class or, if there are no classes, its outputs."""
+        encoding = self.on(inputs).encode()
+        solution = encoding.decoder(simulation.simulate(encoding.circuit, encoding.settings, **settings).v).solution
+        return solution if self.classes is None else np.array(self.classes)[solution]
+
+    def encode(self, effort: float = 1.0) -> Encoding:
+        """The circuit, after any training. `effort` scales the time that it is given to settle."""
+        network = self.trained()
+        x, circuit = network._rows, network._circuit()
+        stop = count_steps(1000 * (22 + 4 * len(self.layers)), effort) / 1000
+        settings = Settings(stop=stop, inputs=on_units(x, 0, circuit.n), rtol=1e-8)
+        decoder = OutputDecoder(network, network._wirings[-1].curves, x, network._targets, network._wanted)
+        parameters: dict[str, Any] = {"circuit": "continuous"}
+        if history := network._history:
+            parameters |= {"training": str(history), "converged": history.converged}
+        return Encoding(circuit, settings, decoder, "There is one equilibrium, and it is the forward pass.", parameters)
+
+    @cached_property
+    def is_logical(self) -> bool:
+        """Whether there are targets and each is its neuron's yes or no."""
+        curves, targets = self._wirings[-1].curves, self._targets
+        return targets is not None and bool(((targets == 1) | (targets == off_levels(curves))).all())
+
+    @cached_property
+    def _shape(self) -> tuple[int, ...]:
+        if self.input_shape is not None:
+            return as_shape(self.input_shape, "input_shape")
+        if known := inputs_of(self.layers[0]):
+            return (known,)
+        as_rows(self.inputs, "inputs")
+        shape, given = np.shape(self.inputs), self.labels if self.targets is None else self.targets  # type: ignore[arg-type]
+        one_column = given is not None and np.shape(given)[:1] == shape and shape != (1,)
+        return shape[1:] or ((1,) if one_column else shape) or (1,)
+
+    @cached_property
+    def _rows(self) -> Array:
+        return as_rows(self.inputs, "inputs", prod(self._shape))
+
+    @cached_property
+    def _wirings(self) -> list[Wiring]:
+        wirings = wire(self.layers, self._shape)
+        outputs = len(wirings[-1].curves)
+        if self.classes is not None and len(set(as_labels(self.classes))) != max(outputs, 2):
+            message = f"the last layer has {outputs} for {len(self.classes)} classes. Give it a neuron for each."
+            raise InputError(message, field="layers")
+        return wirings
+
+    @property
+    def _complete(self) -> list[Wiring]:
+        for index, wiring in enumerate(self._wirings):
+            if wiring.weights is None:
+                raise InputError("has no weights. Give them, or train the network.", field=f"layers[{index}]")
+        return self._wirings
+
+    @cached_property
+    def _wanted(self) -> IntArray | None:
+        if self.labels is None:
+            return None
+        labels, known = as_labels(self.labels), {name: k for k, name in enumerate(as_labels(self.classes))}
+        if len(labels) != len(self._rows):
+            raise InputError(f"has {len(labels):,} entries. Give {len(self._rows):,}, one a row.", field="labels")
+        for label in set(labels) - known.keys():
+            raise InputError(f'"{label}" is none of the classes. {suggest(label, known)}', field="labels")
+        return np.array([known[label] for label in labels])
+
+    @cached_property
+    def _targets(self) -> Array | None:
+        curves, rows = self._wirings[-1].curves, len(self._rows)
+        if self._wanted is not None:
+            return class_targets(self._wanted, curves)
+        targets = None if self.targets is None else as_rows(self.targets, "targets", len(curves))
+        if targets is not None and len(targets) != rows:
+            raise InputError(f"has {len(targets):,} rows. Give {rows:,}, as the inputs have.", field="targets")
+        return targets
+
+    @cached_property
+    def _trained(self) -> Feedforward:
+        training, x, targets = self.train or Training(), self._rows, self._targets
+        if targets is None:
+            raise InputError("training needs the right answers. Give labels or targets.", field="train")
+        shown: IntArray = np.arange(len(x))
+        kept = shown
+        if training.holdout:
+            shown, kept = _split(np.zeros(len(x), int) if self._wanted is None else self._wanted, training)
+        wirings, history = fit(self._wirings, x[shown], targets[shown], training)
+        if not history.converged and (history.rule == "perceptron" or training.goal is not None):
+            logging.getLogger("hopfield_circuit").warning("%s", history)
+        answers: dict[str, Any] = {"targets": targets[kept]}
+        if self.labels is not None:
+            answers = {"labels": tuple(np.array(as_labels(self.labels))[kept].tolist())}
+        layers = tuple(map(with_weights, self.layers, wirings))
+        return replace(
+            self, layers=layers, inputs=x[kept], input_shape=self._shape, train=None, _history=history, **answers
+        )
+
+    def _circuit(self) -> Circuit:
+        wirings, below = self._complete, 0
+        names = numbered(x=prod(self._shape))
+        n = len(names) + sum(len(wiring.pairs) + len(wiring.curves) for wiring in wirings)
+        I, C, curves = np.zeros(n), np.zeros(n), np.full(n, LINEAR)
+        entries, multipliers = [], []
+        for depth, wiring in enumerate(wirings, 1):
+            if len(wiring.pairs):
+                multipliers.append(Products(len(names) + np.arange(len(wiring.pairs)), *(wiring.pairs + below).T))
+                names += numbered(**{f"p{depth}_": len(wiring.pairs)})
+            units = len(names) + np.arange(len(wiring.curves))
+            names += numbered(**{"y" if depth == len(wirings) else f"h{depth}_": len(units)})
+            I[units], C[units], curves[units] = 0.0 if wiring.bias is None else wiring.bias, 1.0, wiring.curves
+            values = numbers(np.asarray(wiring.weights), "weights")
+            neuron, synapse = np.nonzero(values)
+            entries.append((units[neuron], wiring.sources[neuron, synapse] + below, values[neuron, synapse]))
+            below = units[0]
+        rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+        T = Coupling([Sparse.from_entries(rows, columns, values, (n, n)), *multipliers])
+        return Circuit(T, I, C=C, transfer=curves, annealed=False, names=names)
+
+
+def _distinct(labels: Any) -> tuple[Any, ...]:
+    """The classes in order, by value if they are numbers or spell them."""
+    classes = np.unique(np.asarray(labels)).tolist()
+    return tuple(
+        sorted(classes, key=int) if all(str(name).removeprefix("-").isdecimal() for name in classes) else classes
+    )
+
+
+def _split(classes: IntArray, training: Training) -> tuple[IntArray, IntArray]:
+    """The rows to train on and those to hold out, with every class in proportion."""
+    rows = np.random.default_rng([int(training.seed), 1]).permutation(len(classes))
+    rows = rows[np.argsort(classes[rows], kind="stable")]
+    held = np.diff(np.rint(training.holdout * np.arange(len(rows) + 1))) > 0
+    if held.all() or not held.any():
+        raise InputError(f"a holdout of {training.holdout} cannot split {len(rows)} rows. Give more.", field="train")
+    return np.sort(rows[~held]), np.sort(rows[held])
