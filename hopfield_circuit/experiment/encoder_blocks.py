@@ -47,10 +47,9 @@ def read_encoder(blocks: Mapping[str, Field], owner: Field) -> tuple[Problem, En
 
 def write_encoder(problem: Problem) -> dict[str, Any]:
     """``{"problem": {...}}`` or ``{"network": {...}}``, as plain data that reads back as `problem`."""
-    home = f"{type(problem).__module__}:{type(problem).__name__}"
     for block in ENCODERS:
         for kind, place in kinds(block).items():
-            if place == home:
+            if place.endswith(f":{type(problem).__name__}") and problem_class(kind, kinds(block)) is type(problem):
                 return {block: {"kind": kind, **block_of(problem)}}
     raise InputError(f"{type(problem).__name__} has no YAML block, so it cannot be written to a file.")
 
