@@ -57,6 +57,6 @@ class Staircase:
     def __repr__(self) -> str:
         return (
             f"<Staircase of {self.bits} bits at {len(self.inputs):,} inputs: {self.wrong.sum():,} wrong, "
-            f"{self.undecided.sum():,} undecided, {len(self.missing_codes):,} missing codes; DNL {abs(self.dnl).max():.2g}, "
-            f"INL {abs(self.inl).max():.2g}, hysteresis {self.hysteresis:.3g} LSB>"
+            f"{self.undecided.sum():,} undecided, {len(self.missing_codes):,} missing codes; "
+            f"DNL {abs(self.dnl).max():.2g}, INL {abs(self.inl).max():.2g}, hysteresis {self.hysteresis:.3g} LSB>"
         )

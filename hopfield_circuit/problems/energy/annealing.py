@@ -1,9 +1,9 @@
 """The circuit that anneals a penalised energy.
 
 Its amplifiers clip and are clocked one after another. ``T`` has a zero diagonal, so at gain ``g / D_i`` a tick puts
-``V_i`` at the minimum of ``E + D_i (V_i - 1/2)^2 / 2g``, however stiff the penalties are. ``D_i`` makes this sum convex,
-or nearly, at ``g = 1``, where the circuit solves the relaxed problem. Raising ``g`` removes the extra term and drives the
-outputs to corners. Continuous and slack amplifiers keep ``g = 1``, and ``D_i`` is their true curvature.
+``V_i`` at the minimum of ``E + D_i (V_i - 1/2)^2 / 2g``, however stiff the penalties are. ``D_i`` makes this sum
+convex, or nearly, at ``g = 1``, where the circuit solves the relaxed problem. Raising ``g`` removes the extra term and
+drives the outputs to corners. Continuous and slack amplifiers keep ``g = 1``, and ``D_i`` is their true curvature.
 
 Every scheduled bias has faded by the end, so the guarantee is about the circuit's own ``T`` and ``I``.
 """

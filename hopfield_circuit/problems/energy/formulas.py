@@ -124,9 +124,19 @@ _OPERATORS: dict[type, Any] = {
     **{
         node: _arithmetic(getattr(operator, name))
         for node, name in {
-            ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow", ast.Mod: "mod",
-            ast.MatMult: "matmul", ast.Eq: "eq", ast.NotEq: "ne",
-            ast.LtE: "le", ast.GtE: "ge", ast.Lt: "lt", ast.Gt: "gt",
+            ast.Add: "add",
+            ast.Sub: "sub",
+            ast.Mult: "mul",
+            ast.Div: "truediv",
+            ast.Pow: "pow",
+            ast.Mod: "mod",
+            ast.MatMult: "matmul",
+            ast.Eq: "eq",
+            ast.NotEq: "ne",
+            ast.LtE: "le",
+            ast.GtE: "ge",
+            ast.Lt: "lt",
+            ast.Gt: "gt",
         }.items()
     },
 }

@@ -161,7 +161,7 @@ def _named(layout: Layout, x: Array) -> tuple[Any, dict[str, Any]]:
         name = block.name if seen[block.name] == 1 else f"{block.name}_{seen[block.name]}"
         parts[name] = values.astype(np.int8) if block.binary else values
     if len(parts) == 1:
-        return *parts.values(), parts
+        return next(iter(parts.values())), parts
     return x.astype(np.int8) if layout.binary.all() else x, parts
 
 

@@ -40,7 +40,7 @@ class Guarantee(StrEnum):
         """The guarantee in words."""
         return {
             "stable": "Every stable corner is feasible, and the lowest is optimal.",
-            "lowest": "The lowest corner is feasible and optimal, if any is feasible. Others may be stable and invalid.",
+            "lowest": "The lowest corner is optimal, if any is feasible. Other stable corners may be infeasible.",
             "none": "No corner is proved feasible. Each answer is checked against the constraints.",
         }[self]
 
@@ -89,7 +89,7 @@ class Penalties:
         """The objective less the part of its slope that the equalities hold constant, which would only need weight."""
         B, stated = self.rows.B[self.rows.equal], self.stated
         shift = _least_squares(B.T, self._central_slope)
-        constant = stated.constant + shift @ self.rows.upper[self.rows.equal]
+        constant = stated.constant + float(shift @ self.rows.upper[self.rows.equal])
         return replace(stated, constant=constant, linear=stated.linear - B.T @ shift)
 
     @cached_property
@@ -101,7 +101,7 @@ class Penalties:
 
     @cached_property
     def coupling_strength(self) -> Array:
-        """The root of the sum of squares of each variable's couplings in the objective; an estimate if they are many."""
+        """The norm of each variable's couplings in the objective; an estimate if they are very many."""
         stated = self.stated
         if stated.off_diagonal is not None:
             return np.sqrt(stated.off_diagonal**2 @ self.width**2)
@@ -181,4 +181,4 @@ def _sum_of_maxima(matrix: sparse.csr_array, group: IntArray) -> Array:
     cells, cell = np.unique(entries.row.astype(np.int64) * (group.max() + 1) + group[entries.col], return_inverse=True)
     maxima = np.zeros(len(cells))
     np.maximum.at(maxima, cell, entries.data)
-    return np.bincount(cells // (group.max() + 1), maxima, minlength=matrix.shape[0])
+    return np.bincount(cells // (group.max() + 1), maxima, minlength=matrix.shape[0]).astype(float)

@@ -10,7 +10,7 @@ from scipy import sparse
 from hopfield_circuit.circuit import Kronecker
 from hopfield_circuit.circuit.arrays import numbers
 from hopfield_circuit.errors import InputError
-from hopfield_circuit.problems.energy.expressions import Affine, Block, Grid, Quadratic, Shape, checked_size
+from hopfield_circuit.problems.energy.expressions import Affine, Block, Grid, Quadratic, checked_size
 
 _SERIALS = count()
 
@@ -18,7 +18,7 @@ _SERIALS = count()
 class Variable(Affine):
     """An array of variables, each of which gets one amplifier."""
 
-    def __init__(self, shape: int | Shape, lower: ArrayLike, upper: ArrayLike, name: str, *, binary: bool) -> None:
+    def __init__(self, shape: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, *, binary: bool) -> None:
         sizes = numbers(shape, name).ravel()
         if (sizes < 1).any() or (sizes % 1).any() or len(sizes) > 16:
             raise InputError(f"has shape {shape}. Give up to 16 whole numbers, each 1 or more.", field=name)
@@ -50,14 +50,12 @@ class Variable(Affine):
 class Binary(Variable):
     """Variables that are 0 or 1."""
 
-    def __init__(self, shape: int | Shape = (), name: str = "x") -> None:
+    def __init__(self, shape: ArrayLike = (), name: str = "x") -> None:
         super().__init__(shape, 0.0, 1.0, name, binary=True)
 
 
 class Continuous(Variable):
     """Real variables between `lower` and `upper`. A bound may be infinite if the whole problem is convex."""
 
-    def __init__(
-        self, shape: int | Shape = (), lower: ArrayLike = 0.0, upper: ArrayLike = 1.0, name: str = "y"
-    ) -> None:
+    def __init__(self, shape: ArrayLike = (), lower: ArrayLike = 0.0, upper: ArrayLike = 1.0, name: str = "y") -> None:
         super().__init__(shape, lower, upper, name, binary=False)

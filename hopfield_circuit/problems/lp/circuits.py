@@ -1,4 +1,4 @@
-"""The two circuits for a convex program. Units: the variables x, then the constraint amplifiers y, then any stores z."""
+"""The two circuits for a convex program. Units: the variables x, the constraint amplifiers y, and any stores z."""
 
 import numpy as np
 from scipy import sparse

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from hopfield_circuit.circuit import Array
+from hopfield_circuit.circuit import Array, IntArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +42,10 @@ class Program:
             self.c * scales.columns / scales.objective,
             sparse.csr_array(columns @ self.Q @ columns / scales.objective),
             sparse.csr_array(rows @ self.A @ columns),
-            *(limit / scales.rows for limit in (self.row_lower, self.row_upper)),
-            *(limit / scales.columns for limit in (self.lower, self.upper)),
+            self.row_lower / scales.rows,
+            self.row_upper / scales.rows,
+            self.lower / scales.columns,
+            self.upper / scales.columns,
         )
 
 
@@ -82,7 +84,7 @@ def _equilibrate(A: sparse.csr_array) -> tuple[Array, Array]:
     if not A.nnz:
         return rows, columns
 
-    def largest(places: Array, count: int) -> Array:
+    def largest(places: IntArray, count: int) -> Array:
         found = np.zeros(count)
         np.maximum.at(found, places, abs(entries.data) / rows[entries.row] * columns[entries.col])
         return np.where(found > 0, found, 1.0)

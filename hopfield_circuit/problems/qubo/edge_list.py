@@ -1,4 +1,4 @@
-"""Edge lists as in the G set and the Biq Mac library: a line ``nodes entries``, then one line ``i j value`` for each."""
+"""Edge lists as in the G set and the Biq Mac library: a line ``nodes entries``, then lines ``i j value``."""
 
 import re
 from contextlib import suppress
@@ -55,7 +55,8 @@ def _rows(text: str) -> list[tuple[int, str]]:
         text = _REMARK.sub("", text)
     lines = text.replace("−", "-").replace("\xa0", " ").replace('"', " ").split("\n")
     if re.search(r"[,;|]", text):
-        lines = [_separated(line) for line in lines]
+        points = bool(re.search(r"(?m)^[\d\s;|-]+\.\d+[\s;|]*$", text))
+        lines = [_separated(line, points) for line in lines]
     rows = [(number, line) for number, line in enumerate(lines, 1) if line and not line.isspace()]
     start = next((k for k, (_, line) in enumerate(rows) if not _is_title(line)), len(rows))
     if len(rows) > start + 1 and not re.search(r"\d", rows[start + 1][1]):  # the columns' names, under the counts
@@ -67,13 +68,13 @@ def _is_title(line: str) -> bool:
     return not _BEGINS_AS_NUMBER.match(line) or bool(re.search(r"[^\W\deE_]{3}|\d-\d", line))
 
 
-def _separated(line: str) -> str:
-    """A comma is a decimal mark only in the last cell of a line that has another separator."""
+def _separated(line: str, points: bool) -> str:
+    """A comma is a decimal mark only in the last cell of a line with another separator, and if there are no `points`."""
     blanks = re.sub(r"[;|]", " ", line)
     if not re.fullmatch(r"\s*\d+\s+\d+\s+[-+]?\d*,[\d,.eE+-]+\s*", blanks):
         return blanks.replace(",", " ")
     thousands = ";" not in line and re.search(r"\b[1-9]\d{0,2},\d{3}\b", line)  # ambiguous, so left to be refused
-    return blanks if thousands else blanks.replace(",", ".")
+    return blanks if thousands or points else blanks.replace(",", ".")
 
 
 def _table(rows: list[tuple[int, str]], path: str | Path) -> Array:

@@ -1,8 +1,8 @@
 """The Ising machine: one amplifier for each spin of ``E = h's + s'Js/2``, with schedules derived from ``h`` and ``J``.
 
 The clocked circuit sets ``V_i = clip(gain_i g(t) (T V + I + noise)_i - r(t) V_i)`` for one node after another. Each
-amplifier's own gain is the inverse of its node's load, so that a hub and a leaf freeze together. It anneals in one of two
-ways:
+amplifier's own gain is the inverse of its node's load, so that a hub and a leaf freeze together. It anneals in one of
+two ways:
 
 - By overshoot. A negative self-feedback ``r`` above 1 keeps weakly held spins moving, with no need of noise, and a
   rising gain freezes them. On large problems this needs far fewer ticks.
@@ -138,7 +138,7 @@ class Machine:
 
 
 def _normalised(h: Array, J: sparse.csr_array) -> tuple[sparse.csr_array, Array, Array]:
-    """``T`` and ``I``, scaled so that a random state gives a typical node an input of 1, and each node's relative load."""
+    """``T`` and ``I``, scaled so that a random state gives a typical node an input of 1, and each node's load."""
     largest = max(abs(h).max(), abs(J.data).max(initial=0.0)) or 1.0
     T, I = J * (-1 / largest), h * (-1 / largest)
     load = abs(T) @ np.ones(len(I)) + abs(I)

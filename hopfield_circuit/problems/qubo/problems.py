@@ -33,7 +33,7 @@ class SignDecoder:
         solution = np.where(v > 0, np.int8(1), np.int8(self.off))
         x = solution.T.astype(float, order="C")
         objective = self.offset + self.linear @ x + np.einsum("ir,ir->r", x, self.quadratic @ x)
-        valid = np.isfinite(v).all(axis=1)
+        valid = np.asarray(np.isfinite(v).all(axis=1))
         return Answers(valid, np.where(valid, objective, np.nan), solution)
 
 
@@ -58,7 +58,7 @@ class QUBO(Machine):
 
     @classmethod
     def read(cls, path: str | Path, **options: Any) -> QUBO:
-        """From a Biq Mac file. It lists one triangle of a symmetric ``Q``, so an entry off the diagonal counts twice."""
+        """From a Biq Mac file. It lists one triangle of a symmetric ``Q``: off-diagonal entries count twice."""
         listed = read_entries(path).tocsr()
         off = _without_diagonal(listed)
         for i, j in np.transpose((off * off.T).nonzero())[:1] + 1:

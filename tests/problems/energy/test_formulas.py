@@ -61,11 +61,14 @@ def test_a_bad_formula_is_explained(text, message):
         Formulas(binary={"x": 3}, data={"costs": np.ones(3)}, minimize=text).encode()
 
 
+WORDS = "x c 0 2 -1 + - * / @ ** <= == ( ) [ ] : , .T .sum() 'a' None"
+
+
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from([*["x", "c", "0", "2", "-1", "+", "-", "*", "/", "@", "**", "<=", "==", "(", ")", "[", "]", ":", ",", ".T", ".sum()", "'a'", "None"]]), max_size=7))
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=7))
 def test_any_formula_gives_a_circuit_or_our_error(words):
     with suppress(hc.InputError):
-        given = {"binary": {"x": [2, 2]}, "data": {"c": np.ones(2)}}
-        assert Formulas(**given, subject_to=[f"x {' '.join(words)}"]).encode().circuit.n >= 4
+        declared = {"binary": {"x": [2, 2]}, "data": {"c": np.ones(2)}}
+        assert Formulas(**declared, subject_to=[f"x {' '.join(words)}"]).encode().circuit.n >= 4
     with suppress(hc.InputError):
-        assert Formulas(**given, minimize=f"x.sum() {' '.join(words)}").encode().circuit.n == 4
+        assert Formulas(**declared, minimize=f"x.sum() {' '.join(words)}").encode().circuit.n == 4

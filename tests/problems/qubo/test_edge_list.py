@@ -56,6 +56,7 @@ def test_a_truncated_file_is_an_error(tmp_path):
         (LIST.replace("-2", "nan"), 'txt:3: "nan" is not a finite number'),
         (LIST.replace("-2", "1,000"), 'txt:3: "1,000" is not'),
         (LIST.replace("3 3 7", "2 1 7"), "lists both"),
+        ("3;2\n1;2;1,5\n2;3;1.200\n", "txt:2"),
         ("1e12 0\n", "over the limit"),
         ("1,2,1\n2,1,3\n1,3,1\n", "may be a matrix"),
     ],
