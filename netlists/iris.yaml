@@ -4,6 +4,6 @@ network:
   kind: feedforward
   layers:
     - {neurons: 6, transfer: tanh}
-    - {neurons: 3, transfer: logistic}
+    - {neurons: 3, transfer: tanh}
   inputs: iris.csv
-train: {holdout: 0.3, epochs: 200}
+train: {holdout: 0.3}

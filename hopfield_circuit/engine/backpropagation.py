@@ -62,10 +62,10 @@ def train(
 ) -> Any:
     """Change `weights` over the epochs whose row orders are `orders`, and return each one's mean square error.
 
-    `step` is the rate, the momentum, and whether the curves' slopes count, as they do not in the perceptron rule.
+    `step` is the rate, the momentum, the weight decay, and whether the curves' slopes count: for a perceptron, no.
     The last units are the outputs. Training ends early once an epoch's error is at or below `goal`, or not finite.
     """
-    rate, momentum, sloped = step
+    rate, momentum, decay, sloped = step
     starts, sources, n = graph.starts, graph.sources, len(graph.curves)
     first, output = 1 + x.shape[1], n - targets.shape[1]
     room, gradient, errors = np.zeros((4, n, WIDTH)), np.zeros(len(weights)), np.zeros(len(orders))
@@ -115,7 +115,7 @@ def train(
                             _add(deltas, sources[k], delta * weights[k])
             share = rate / min(batch, len(x))  # a short last batch takes a short step
             for k in range(len(weights)):
-                change = momentum * velocity[k] - share * gradient[k]
+                change = momentum * velocity[k] - share * gradient[k] - rate * decay * (sources[k] > 0) * weights[k]
                 velocity[k] = change if abs(change) > 1e-100 else 0.0  # or a dead unit's decays into denormals
                 weights[k] += change
                 gradient[k] = 0.0

@@ -17,6 +17,7 @@ from hopfield_circuit.problems.encoding import check_options
 
 RULES = ("backpropagation", "perceptron", "lms")
 _ATTEMPTS = 6
+_STUCK = 0.2  # an error above this share of the targets' variance may be a local minimum
 _WORK = 2e7  # synapses times rows in one call of the kernel, so that Ctrl-C is answered
 
 
@@ -37,6 +38,9 @@ class Training:
     rate, momentum, batch
         Each batch moves the weights by `rate` times its mean gradient, plus `momentum` times their last move. A `rate`
         that is left out is lowered if training diverges.
+    decay
+        Pulls the weights, but not the biases, towards 0. By default it is 0.002 where backpropagation learns over 50
+        rows of yes and no, which it would otherwise learn by heart, and else 0.
     standardize
         Whether to train on inputs of zero mean and unit variance, a scaling that then goes into the weights. By
         default it is done unless a single-layer rule is given a `rate`, which then means what it does in textbooks.
@@ -52,6 +56,7 @@ class Training:
     rate: float | None = None
     momentum: float | None = None
     batch: int | None = None
+    decay: float | None = None
     standardize: bool | None = None
     holdout: float = 0.0
     seed: int = 0
@@ -60,7 +65,11 @@ class Training:
         choices = {} if self.rule is None else {"rule": RULES}
         shares = ("momentum", "holdout")
         check_options(
-            self, positive=("rate",), whole=("epochs", "batch"), not_negative=("goal", "seed", *shares), choices=choices
+            self,
+            positive=("rate",),
+            whole=("epochs", "batch"),
+            not_negative=("goal", "decay", "seed", *shares),
+            choices=choices,
         )
         for name in shares:
             if (getattr(self, name) or 0) >= 1:
@@ -75,7 +84,7 @@ class History:
     rule: str
     errors: Array  #: each epoch's mean square error, as its rows were shown
     goal: float
-    converged: bool  #: whether the goal was met, or the LMS rule came to rest at its least error
+    converged: bool  #: whether the goal was met, or none was stated and the error levelled off at a fit
 
     def __str__(self) -> str:
         how = "converged" if self.converged else "did not converge"
@@ -99,7 +108,7 @@ def fit(wirings: Sequence[Wiring], x: Array, targets: Array, training: Training)
         if finite and (best is None or errors[-1] < best[1][-1]):
             best = weights, errors
         # Few hidden neurons can rest in a local minimum, which other first weights avoid.
-        stuck = rule == "backpropagation" and errors[-1] > max(goal, 0.2 * variance)
+        stuck = rule == "backpropagation" and errors[-1] > max(goal, _STUCK * variance)
         if training.rate is None and (not finite or (stuck and errors.max() > 3 * errors[0])):
             rate /= 5
         elif not (stuck and descent.random and finite):
@@ -107,8 +116,15 @@ def fit(wirings: Sequence[Wiring], x: Array, targets: Array, training: Training)
     if best is None:
         raise InputError(f"training diverged at a rate of {rate:g}. Give a lower rate.", field="train")
     weights, errors = best
-    rested = rule == "lms" and len(errors) > 1 and np.isclose(errors[-1], errors[-2], rtol=1e-6, atol=0)
+    rested = training.goal is None and rule != "perceptron" and _levelled_off(errors)
+    rested &= rule == "lms" or errors[-1] < _STUCK * variance
     return descent.wirings_with(weights), History(rule, errors, goal, bool(errors[-1] <= goal or rested))
+
+
+def _levelled_off(errors: Array) -> bool:
+    """Whether the last tenth of the epochs did no more than 2% better than the tenth before."""
+    tenth = len(errors) // 10
+    return bool(tenth and errors[-tenth:].mean() >= 0.98 * errors[-2 * tenth : -tenth].mean())
 
 
 def _rule(wirings: Sequence[Wiring], given: str | None) -> str:
@@ -131,8 +147,11 @@ class _Descent:
         self.wirings, self.training, self.rule = wirings, training, rule
         self.random = any(wiring.weights is None for wiring in wirings)
         self.deep = rule == "backpropagation"
-        require = limits.require_within
-        require(len(x) * len(wirings[0].pairs), limits.RESULT_VALUES, "products in a table", "List fewer products.")
+        classifies = self.deep and len(x) > 50 and np.isin(targets, (-1, 0, 1)).all()
+        self.decay = 0.002 * classifies if training.decay is None else training.decay
+        limits.require_within(
+            len(x) * len(wirings[0].pairs), limits.RESULT_VALUES, "products in a table", "List fewer products."
+        )
         x = np.hstack([x, x[:, wirings[0].pairs].prod(axis=2)])
         self.mean, self.deviation = np.zeros(x.shape[1]), np.ones(x.shape[1])
         self.level, self.size = np.zeros(targets.shape[1]), 1.0
@@ -200,7 +219,7 @@ class _Descent:
 
         training, rows, weights = self.training, len(self.x), self._first_weights(rng)
         momentum = 0.9 * self.deep if training.momentum is None else training.momentum
-        step = float(rate), float(momentum), float(self.rule != "perceptron")
+        step = float(rate), float(momentum), float(self.decay), float(self.rule != "perceptron")
         batch = int(min(training.batch or (16 if self.deep else 1), rows))
         velocity, errors, left = (
             np.zeros_like(weights),
