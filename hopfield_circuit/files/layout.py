@@ -42,6 +42,7 @@ class Layout(NamedTuple):
 def split_rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
     """The rows that hold anything. ``# comments`` are kept only above the first row: one may be the header."""
     source = (line.replace("\t", " ").strip() for line in lines) if separator == " " else lines
+    source = (line.replace('"', "") if line.startswith("# ") else line for line in source)
     reader = csv.reader((line + "\n" for line in source), delimiter=separator, skipinitialspace=True, strict=True)
     begun = False
     try:
@@ -93,9 +94,14 @@ def find_layout(head: Sequence[Row], is_number: IsNumber) -> Layout:
         """Whether a row is meant as data, however faulty; else it is a title or a header."""
         if len(cells) >= width and sum(_meant(cells[column], is_number) for column in seen) * 2 >= len(seen):
             return any(map(is_number, cells)) or all(cells[column].strip() for column in seen)
+        if len(cells) >= width and (given := [cells[c] for c in numeric if cells[c].strip()]):  # as in a triangle
+            return all(map(is_number, given)) or is_number(given[0])
         opening = next((cell for cell in cells if cell.strip()), "")
         labelled = text[:1] == [0] and cells[1:] and all(map(is_number, cells[1:]))
         return is_number(opening) or bool(labelled)
+
+    def is_full(cells: list[str]) -> bool:
+        return len(cells) == width and sum(is_number(cells[column]) for column in seen) * 2 > len(seen)
 
     def is_header(cells: list[str]) -> bool:
         return len(cells) > seen[-1] and all(
@@ -104,8 +110,13 @@ def find_layout(head: Sequence[Row], is_number: IsNumber) -> Layout:
 
     first = next((index for index, cells in enumerate(rows) if is_data(cells)), len(rows) - 1)
     for index in range(first + 1, min(len(rows) - 1, 12)):  # notes such as "Runs,3" may stand above a header
-        if is_header(rows[index]) and not any(len(r) == width and is_number(r[seen[0]]) for r in rows[:index]):
+        if is_header(rows[index]) and not any(map(is_full, rows[:index])):
             first = index + 1
+    above = first
+    while above and len(rows[above - 1]) == width and not any(rows[above - 1][c].strip() for c in numeric):
+        above -= 1
+    if above and is_header(rows[above - 1]):  # under a header, a row with only its label is data too
+        first = above
     if counted := _counts_columns(rows[first], rows[first + 1 :], is_number):
         first += 1
     elif first and text[:1] == [0] and len(rows[first - 1]) == width - 1 > 1:  # R leaves out the corner cell

@@ -38,6 +38,8 @@ def saved(folder, text):
         '"","V1","V2","V3"\n"1",1.5,-2,3\n"2",4,5.25,-6e-3\n',
         "# a b c\n1.5 -2 3\n# 7 8 9\n4 5.25 -6e-3\n",
         "#a,#b,c\n1.5,-2,3\n4,5.25,-6e-3\n",
+        '# Fisher (1936), "The use"; in cm\n1.5,-2,3\n# a, "b" c\n4,5.25,-6e-3\n',
+        "Runs,3,,\n,a,b,c\nfirst,1.5,-2,3\nsecond,4,5.25,-6e-3\n",
         "# 7,8,9\n1.5,-2,3\n4,5.25,-6e-3\n",
     ],
 )
@@ -88,6 +90,17 @@ def test_own_parser_and_empty_cells(tmp_path):
     path = saved(tmp_path, ",10k,2k\n1k,,inf\n3k,4k,\n")
     matrix = read_matrix(path, parse=lambda cell: float(cell.removesuffix("k")) * 1e3, blank=0, infinite=True)
     assert matrix.tolist() == [[0, 1e4, 2e3], [1e3, 0, np.inf], [3e3, 4e3, 0]]
+
+
+@pytest.mark.parametrize("diagonal", [0, 1])
+@pytest.mark.parametrize("triangle", [np.tril, np.triu])
+@pytest.mark.parametrize("n", [4, 9, 80])
+def test_a_triangular_table_keeps_every_row(tmp_path, n, triangle, diagonal):
+    matrix = triangle(np.arange(7.0, n * n + 7).reshape(n, n))
+    matrix[np.diag_indices(n)] *= diagonal
+    rows = [",".join([f"c{k}", *(str(value or "") for value in row)]) for k, row in enumerate(matrix)]
+    path = saved(tmp_path, "\n".join(["Distances" + "," * n, "".join(f",c{k}" for k in range(n)), *rows]))
+    assert read_matrix(path, blank=0).tolist() == matrix.tolist()
 
 
 def test_npy_is_read_whole_and_never_unpickled(tmp_path):
