@@ -128,7 +128,7 @@ def _say_each(solution: hc.Solution) -> None:
     for run in range(min(runs, _MOST_ANSWERS)):
         verdict = ("" if answers.valid[run] else "invalid") if status is None else str(status[run])
         objective = brief(answers.objective[run]) if answers.valid[run] else ""
-        rows.append((str(run), brief(shown[run]), objective, verdict))
+        rows.append((str(run), brief(shown[run], 16), objective, verdict))
     say_table(rows)
     more = f"; the first {_MOST_ANSWERS} are shown, and --json gives all" if runs > _MOST_ANSWERS else ""
     say(f"{answers.valid.sum():,} of {counted(runs, 'run')} valid{more}.")
