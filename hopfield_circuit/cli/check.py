@@ -23,10 +23,12 @@ def check(file: Netlist, /, *, set: Set = None, json: Json = False) -> int:
     parts = subject.netlist.counts() if subject.netlist else {"amplifiers": subject.circuit.n}
     guarantee = experiment.encoding.guarantee if experiment.encoding else ""
     errors = _weight_errors(experiment) if experiment.is_hardware else {}
+    sweep = _sweep_size(experiment) if experiment.block("sweep") else {}
     if json:
         print_json(
             {"title": experiment.title, "parts": parts, **asdict(analysis), "guarantee": guarantee}
             | ({"weight_error": errors} if errors else {})
+            | ({"sweep": sweep} if sweep else {})
         )
         return 0
     if experiment.title:
@@ -38,8 +40,17 @@ def check(file: Netlist, /, *, set: Set = None, json: Json = False) -> int:
         rows.append(
             (f"weight error, {which}", f"{error['rms']:.2%} rms; at most {error['largest']:.2%} of the largest weight")
         )
+    if sweep:
+        rows.append(("sweep", f"{counted(sweep['points'], 'point')}, {counted(sweep['runs'], 'run')} in all"))
     say_table([*rows, *([("guarantee", guarantee)] if guarantee else [])])
     return 0
+
+
+def _sweep_size(experiment: hc.Experiment) -> dict[str, int]:
+    from hopfield_circuit.experiment.sweep import Sweep
+
+    job = Sweep(experiment).plan()
+    return {"points": job.study.points, "runs": job.total}
 
 
 def _weight_errors(experiment: hc.Experiment) -> dict[str, dict[str, float]]:

@@ -18,12 +18,19 @@ def plot(
     ] = None,
     *,
     node: Annotated[list[str] | None, Parameter(help="Draw only this node against time. May be repeated.")] = None,
+    measure: Annotated[str | None, Parameter(help="Draw only this measure of a sweep.")] = None,
 ) -> int:
     """Draw a saved result."""
     loaded = hc.load_result(result)
     out = out or _unused(result.with_suffix(".png"))
     check_outputs([result], plot=out)
-    hc.plot.save(hc.plot.outputs(loaded, node) if node else hc.plot.summary(loaded, title=result.name), out)
+    is_sweep = hasattr(loaded, "data_vars")
+    if node if is_sweep else measure:
+        raise hc.InputError("a sweep takes --measure, and the result of a run --node. Use the other.", result)
+    if is_sweep:
+        hc.plot.save(hc.plot.sweep(loaded, measure), out)
+    else:
+        hc.plot.save(hc.plot.outputs(loaded, node) if node else hc.plot.summary(loaded, title=result.name), out)
     say(f"Wrote {out}")
     return 0
 

@@ -20,6 +20,7 @@ from hopfield_circuit.experiment.fields import PER_RUN
 from hopfield_circuit.experiment.netlist_blocks import CROSSBAR_KEYS, INSTANCE_KEYS
 from hopfield_circuit.experiment.part_lists import PART_LISTS, SPELLINGS, SUMMING, Spelling
 from hopfield_circuit.experiment.schedules import POINT_SHAPES, SHAPES
+from hopfield_circuit.experiment.sweep import axes, study
 from hopfield_circuit.netlist.crossbar import SIGNS
 from hopfield_circuit.netlist.imperfections import Imperfections
 from hopfield_circuit.netlist.parts import REQUIRED
@@ -109,6 +110,22 @@ def _run() -> Schema:
     return _block(keys)
 
 
+def _sweep() -> Schema:
+    axis = _either(VALUE, {"type": "array"}, _block(dict.fromkeys(axes.RANGE_KEYS, VALUES)))
+    drawn = _either({"type": "array"}, _block(dict.fromkeys(axes.DISTRIBUTIONS, _list(VALUE, 2)) | {"choice": axis}))
+    keys = dict.fromkeys(study.OPTIONS, VALUE) | {
+        "success": TEXT,
+        "measures": _either(NAMES, _each(VALUE)),
+        "nodes": NAMES,
+        "best": _either(NAME, _block({"min": NAME, "max": NAME})),
+        "keep": {"enum": list(study.KEEP)},
+        "carry": _either(NAME, _block({"along": NAME, "direction": {"enum": list(study.DIRECTIONS)}})),
+        "paired": _either(_each(axis), _list(_each(axis))),
+        "random": _each(drawn) | {"properties": {"samples": VALUE}, "required": ["samples"]},
+    }
+    return _each(axis) | {"properties": keys}
+
+
 def _typed(annotation: Any) -> Schema:
     """The schema of a dataclass field. Lists and mappings are not looked into."""
     simple: Schema = {"null": {"type": "null"}, "flag": FLAG, "integer": VALUE, "number": VALUE, "signal": SIGNAL}
@@ -163,6 +180,7 @@ def schema() -> Schema:
         "subcircuits": _each(_block({"ports": NAMES, "params": _each(VALUE), **parts}, ["ports"])),
         "decode": _block(decode, ["outputs"]),
         "run": _run(),
+        "sweep": _sweep(),
         "imperfections": _hardware(Imperfections),
         "realize": _hardware(Realization),
     }

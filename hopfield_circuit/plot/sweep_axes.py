@@ -17,6 +17,7 @@ from hopfield_circuit.plot.style import label_axis, plain
 if TYPE_CHECKING:
     from xarray import Dataset
 
+_ENOUGH_CHIPS = 30  # for the yield to say more than the success rate
 _LEADING = ("yield", "success_rate", "time_to_solution", "objective", "energy_to_solution")
 
 
@@ -66,6 +67,8 @@ class Grid:
         own, nodes = ([name for name in kinds if kinds[name] == kind] for kind in ("measure", "node"))
         rest = ["energy", *nodes[:2], "power", "settling_time", "valid_rate", *nodes[2:]]
         names = [*own, *nodes, *_LEADING] if "carried" in self.dataset.attrs else [*_LEADING[:3], *own, *_LEADING[3:]]
+        if self.dataset.attrs.get("chips", 1) < _ENOUGH_CHIPS and names[0] == "yield":
+            names.append(names.pop(0))
         names = [name for name in dict.fromkeys([*names, *rest]) if name in kinds] or self.measures
         finite = {name: (values := self.dataset[name].values)[np.isfinite(values)] for name in names}
         changing = [name for name in names if finite[name].size and finite[name].min() < finite[name].max()]

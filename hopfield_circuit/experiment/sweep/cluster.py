@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from itertools import islice
 from logging import getLogger
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 from uuid import uuid4
 
@@ -35,6 +36,7 @@ def on_cluster(job: Job, numbers: Sequence[int], scheduler: Any, tell: Callable[
         return
     token, waiting = uuid4().hex, iter(numbers)
     running: dict[Any, tuple[int, int]] = {}
+    ended: SimpleQueue[Any] = SimpleQueue()
     with ExitStack() as stack:
         client = scheduler if isinstance(scheduler, distributed.Client) else stack.enter_context(_connect(scheduler))
         stack.callback(running.clear)
@@ -43,21 +45,20 @@ def on_cluster(job: Job, numbers: Sequence[int], scheduler: Any, tell: Callable[
 
         def submit(number: int, attempt: int) -> None:
             key = f"hopfield-batch-{token}-{number}-{attempt}"
-            running[client.submit(_work, token, parcel, __version__, number, key=key, priority=-number)] = (
-                number,
-                attempt,
-            )
+            future = client.submit(_work, token, parcel, __version__, number, key=key, priority=-number)
+            running[future] = number, attempt
+            future.add_done_callback(ended.put)
 
         try:
             while True:
                 slots = sum(client.nthreads().values())
-                if not slots:
+                if not slots and not running:
                     getLogger(__name__).info("The scheduler has no workers. Waiting for one to join.")
                 for number in islice(waiting, max(4 * slots + 4 - len(running), 0)):
                     submit(number, 1)
                 if not running:
                     return
-                for future in _finished(distributed, running, 1.0 if slots else 10.0):
+                for future in _finished(ended):
                     number, attempt = running.pop(future)
                     try:
                         yield number, future.result()
@@ -74,12 +75,12 @@ def on_cluster(job: Job, numbers: Sequence[int], scheduler: Any, tell: Callable[
             raise SimulationError(f"{cause} {remedy}") from error
 
 
-def _finished(distributed: Any, running: dict[Any, tuple[int, int]], seconds: float) -> list[Any]:
+def _finished(ended: SimpleQueue[Any]) -> list[Any]:
+    """All that have ended, after a short wait for the first."""
     try:
-        distributed.wait(list(running), seconds, "FIRST_COMPLETED")
-    except TimeoutError:
+        return [ended.get(timeout=1.0), *(ended.get() for _ in range(ended.qsize()))]
+    except Empty:
         return []
-    return [future for future in running if future.done()]
 
 
 def _connect(address: Any) -> Any:

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 STATUSES = tuple(Status)
 #: What comes before the name of a node's or a user's measure's column.
 NODE, MEASURE = "node ", "measure "
-_ONLY_AMPLIFIERS = "The circuit has no resistors, so power counts its amplifiers alone. Add a realize block for parts."
+_NO_PARTS = (
+    "The encoder's RC, or clock period, is 1 s, and it has no resistors. For real times and power, add realize: {}."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Ensemble:
         measured["run_time"] = np.broadcast_to(self.settings.stop, runs)
         if (power := self._power(job, result)) is not None:
             measured["power"] = power
-            notes += [] if self.compiled else [_ONLY_AMPLIFIERS]
+        notes += [] if self.compiled else [_NO_PARTS]
         known: dict[str, Any] = {"valid": ~lost, "settled": result.status == Status.SETTLED.value}
         if answers := self._answers(result):
             measured["objective"] = answers.objective

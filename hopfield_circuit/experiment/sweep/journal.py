@@ -44,9 +44,13 @@ def digest(texts: Iterable[str | bytes], files: Iterable[Path] = ()) -> str:
     return total.hexdigest()
 
 
+def _cache() -> Path:
+    return Path(platformdirs.user_cache_dir("hopfield_circuit")) / "sweeps"
+
+
 def cached(request: str) -> Path:
     """Where a sweep with no output file keeps its work."""
-    folder = Path(platformdirs.user_cache_dir("hopfield_circuit")) / "sweeps"
+    folder = _cache()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         for old in folder.glob(f"*{SUFFIX}*"):

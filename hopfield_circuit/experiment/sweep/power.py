@@ -10,6 +10,7 @@ from scipy import sparse
 from hopfield_circuit.circuit import Array, Circuit
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.netlist import Compiled
+from hopfield_circuit.netlist.graphs import matrix
 from hopfield_circuit.simulation.result import Trace
 
 _CHUNK_VALUES = 200_000  # small enough to stay in the cache
@@ -30,26 +31,35 @@ def time_weights(samples: int) -> Array:
 
 def resistor_power(compiled: Compiled, trace: Trace, stop: Any) -> Array:
     """Watts for each run, from a `trace` of all units at evenly spaced times from 0 to `stop`."""
-    resistors = compiled.flat.resistors
+    resistors, count = compiled.flat.resistors, compiled.equations.topology.count
     a, b = compiled.equations.topology.seen_ends(resistors)
+    joined, pair = np.unique(a * count + b, return_inverse=True)  # many cells may join one line to a virtual ground
+    conductance = 1 / resistors.value
+    if len(joined) < len(a):
+        a, b = np.divmod(joined, count)
+        conductance = conductance @ matrix(np.arange(len(pair)), pair, (len(pair), len(joined)))
     voltages = _node_voltages(compiled, trace, stop)
-    nodes, runs, times = voltages.shape
+    _, runs, times = voltages.shape
     voltages *= np.sqrt(time_weights(times))
-    # In a crossbar most pairs of nodes are joined, and all their products are one small matrix product.
-    dense = nodes * nodes < 12 * len(a)
-    size, power = max(_CHUNK_VALUES // (nodes * nodes if dense else len(a) * times + 1), 1), np.empty(runs)
+    (left, i), (right, j) = (np.unique(ends, return_inverse=True) for ends in (a, b))
+    # In a crossbar most rows meet most columns, and (x - y)^2 for all of them is one small matrix product.
+    dense, crossings = len(a) > 64 and len(left) * len(right) < 8 * len(a), i * len(right) + j
+    size, power = _CHUNK_VALUES // (len(left) * len(right) if dense else len(a) * times + 1) + 1, np.empty(runs)
     for first in range(0, runs, size):
         some = slice(first, first + size)
-        x = np.ascontiguousarray(voltages[:, some].transpose(1, 0, 2))
         if dense:
-            products = (x @ np.ascontiguousarray(x.transpose(0, 2, 1))).reshape(len(x), -1)
-            own = products[:, :: nodes + 1].copy()
-            squares = own.take(a, axis=1) + own.take(b, axis=1) - 2 * products.take(a * nodes + b, axis=1)
+            x, y = voltages[left, some], voltages[right, some]
+            x = np.concatenate([-2 * x, _squared(x)[..., None], np.ones((*x.shape[:2], 1))], axis=2)
+            y = np.concatenate([y, np.ones((*y.shape[:2], 1)), _squared(y)[..., None]], axis=2)
+            squares = (x.transpose(1, 0, 2) @ y.transpose(1, 2, 0)).reshape(x.shape[1], -1).take(crossings, axis=1)
         else:
-            across = x.take(a, axis=1) - x.take(b, axis=1)
-            squares = np.einsum("rkt,rkt->rk", across, across)
-        power[some] = (squares / of_runs(resistors.value, some)).sum(axis=1)
+            squares = _squared(voltages[a, some] - voltages[b, some]).T
+        power[some] = np.vecdot(squares, of_runs(conductance, some))
     return np.maximum(power, 0.0)
+
+
+def _squared(voltages: Array) -> Array:
+    return np.einsum("krt,krt->kr", voltages, voltages)
 
 
 def _node_voltages(compiled: Compiled, trace: Trace, stop: Any) -> Array:

@@ -109,7 +109,7 @@ def sweep_block(
         merged.pop("carry", None)
     for name, value in given.items():
         try:
-            merged[str(name)] = _as_tree(value)
+            merged[str(name)] = _as_formulas(value) if name in ("success", "measures") else _as_tree(value)
         except InputError as error:
             raise InputError(error.message, field=name) from None
     if not merged and axes is None:
@@ -128,6 +128,13 @@ def pinned(block: Field, fixed: Mapping[str, Any]) -> Field:
         elif key not in OPTIONS and key.removeprefix("params.") in values:
             merged[key] = as_tree([values[key.removeprefix("params.")]])
     return block.holding(merged)
+
+
+def _as_formulas(value: Any) -> Any:
+    """Text stays text, even if it starts with a bracket."""
+    if isinstance(value, Mapping):
+        return {str(name): _as_formulas(item) for name, item in value.items()}
+    return value if isinstance(value, str) else as_tree(value)
 
 
 def _as_tree(value: Any) -> Any:

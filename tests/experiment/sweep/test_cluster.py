@@ -1,0 +1,50 @@
+import os
+import socket
+
+import pytest
+
+import hopfield_circuit as hc
+from hopfield_circuit.experiment.sweep import cluster
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def workers(tmp_path_factory):
+    """A scheduler and two worker processes, on loopback only and with no dashboard."""
+    options = {"n_workers": 2, "threads_per_worker": 1, "processes": True, "host": "127.0.0.1", "silence_logs": 100}
+    options |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    options |= {"worker_dashboard_address": "127.0.0.1:0", "local_directory": tmp_path_factory.mktemp("dask")}
+    with distributed.LocalCluster(**options) as local:
+        yield local
+
+
+def test_a_worker_that_is_killed_midway_changes_nothing(noisy, workers, monkeypatch):
+    monkeypatch.chdir(noisy.parent)  # the workers are in another folder, so the data file must travel
+    experiment = hc.load(noisy.name)
+    expected = experiment.sweep(seed=3, runs=32, threads=1)
+    victim, killed = next(iter(workers.workers.values())).process.process, []
+
+    def kill_one(fraction):
+        if fraction > 0.2 and not killed:
+            victim.kill() if os.name != "posix" else os.kill(victim.pid, 9)
+            killed.append(fraction)
+
+    data = experiment.sweep(seed=3, runs=32, scheduler=workers.scheduler_address, progress=kill_one)
+    assert killed[0] < 0.9
+    assert not victim.is_alive()
+    assert data.identical(expected)
+
+
+def test_an_error_on_a_worker_reads_as_it_does_here(noisy, workers):
+    with distributed.Client(workers) as client, pytest.raises(hc.InputError, match='Did you mean "v1"') as raised:
+        hc.load(noisy).sweep(success="vv1 > 0", scheduler=client)
+    assert raised.value.file == noisy
+
+
+def test_a_scheduler_that_does_not_answer(noisy, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(hc.InputError, match="no scheduler answers"):
+            hc.load(noisy).sweep(scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
