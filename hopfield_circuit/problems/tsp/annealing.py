@@ -4,7 +4,7 @@ Voltages are in units of the mean spacing of the cities, and ``R = C = 1``. docs
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,33 +15,20 @@ from hopfield_circuit.problems.tsp.decoder import TourDecoder
 from hopfield_circuit.problems.tsp.grid import line_sums, travel
 from hopfield_circuit.problems.tsp.landscape import extent, survey
 
-
-class _Recipe(NamedTuple):
-    """Found by search on a mix of uniform, clustered and published instances. Schedules have a value for each knot."""
-
-    knots: tuple[float, ...]  # fractions of the anneal
-    gain: tuple[float, ...]  # the first two are times the critical gain
-    noise: tuple[float, ...]  # rms, in the amplifiers' argument
-    feedback: tuple[float, ...]
-    winding: float  # times the extent
-    linger: float  # what a city gains, in spacings, by filling two positions in a row
-    gain_power: float  # of the spacing
-    winding_power: float
-
-
-_SYMMETRIC = _Recipe(
-    (0, 0.22, 0.5, 0.75, 1),
-    (1, 0.28, 1.55, 3.2, 4.8),
-    (0.8, 1.5, 1.5, 1.3, 1),
-    (0.8, 0.85, 0.9, 0.75, 1.4),
-    0.43,
-    0.5,
-    -0.4,
-    0.7,
-)
-_ASYMMETRIC = _SYMMETRIC
+# These numbers come from a search on uniform, clustered, gridded, asymmetric and published instances.
+_KNOTS = (0.0, 0.27, 0.59, 0.8, 1.0)  # fractions of the anneal
+_GAIN = (1.4, 5.5, 8.0)  # at the last three knots; the first two follow the critical gain
+_DWELL = 0.29  # how far, in ratio, the gain has risen at the second knot towards the third
+_NOISE = (0.25, 0.55, 1.05, 0.85, 0.4)  # rms, in the amplifiers' argument
+_FEEDBACK = (1.3, 0.87, 0.44, 0.27, 1.1)  # times the city's spacing
+_LINGER = 0.5  # what a city gains, in its spacings, by filling two positions in a row
+_WINDING, _WINDING_GROWTH = 0.21, 1.2  # a factor on the extent, and its power
+_GAIN_POWER, _NOISE_POWER, _WINDING_POWER = -0.38, 0.35, 0.55  # of a city's spacing
+_PENALTY = 9.0
+_NOISE_HOLD = 12.0  # RC. Noise this slow tilts the landscape, and so sends the runs to different tours.
 _LOCK_STEPS = 160
 _LOCK_GAIN = 15.0  # gain times self-feedback: enough to hold every output near a rail, and no stiffer
+_FINAL_GAIN = 100.0  # times A, a tenth of which is the least input at a corner
 _SAFE_PENALTY = 2.5
 _GUARANTEE = (
     "At the end of the run the stable corners are exactly the tours. "
@@ -81,17 +68,16 @@ class Annealer:
     def anneal(self, decoder: TourDecoder, effort: float) -> Encoding:
         """The derived circuit for the decoder's distances."""
         n = len(decoder.distances)
-        recipe = _SYMMETRIC if np.array_equal(decoder.distances, decoder.distances.T) else _ASYMMETRIC
         d, spacing, unit = survey(decoder.distances)
-        d = d - np.diag(recipe.linger * spacing)
+        d = d - np.diag(_LINGER * spacing)
         d -= d.min()
-        own_gain = spacing**recipe.gain_power
+        own_gain = spacing**_GAIN_POWER
         size = max(extent(d, own_gain), 0.1)
-        winding = self.winding * recipe.winding * size
-        penalty = self.penalty or 8.0
+        winding = self.winding * _WINDING * size**_WINDING_GROWTH
+        penalty = self.penalty or _PENALTY
         A, critical = penalty * max(d.max(), 1.0), 1 / (2 * size + winding / 2)
 
-        T = travel(d) + _constraints(A, winding * spacing**recipe.winding_power)
+        T = travel(d) + _constraints(A, winding * spacing**_WINDING_POWER)
         circuit = Circuit(T, 2 * A, transfer="logistic", gain=np.repeat(own_gain, n))
         runs, steps = _budget(n)
         steps = count_steps(self.steps or steps, effort)
@@ -100,46 +86,42 @@ class Annealer:
             initial=-np.log(max(n - 1, 1)) / (critical * circuit.gain),
             method="penalty",
             dt=self.dt,
-            noise_hold=2 * self.dt,
+            noise_hold=_NOISE_HOLD,
             precision="single",
             runs=self.runs or runs,
-            **self._schedules(recipe, steps, critical, A, np.repeat(spacing, n), circuit.gain),
+            **self._schedules(steps, critical, A, np.repeat(spacing, n)),
         )
         parameters = {"circuit": "derived", "distance_unit": unit, "A": float(A), "winding": winding}
         parameters |= {"critical_gain": critical, "steps": steps, "dt": self.dt}
         unproved = f"None: the penalty is under {_SAFE_PENALTY}, so a state with a city left out may be stable."
         return Encoding(circuit, settings, decoder, _GUARANTEE if penalty >= _SAFE_PENALTY else unproved, parameters)
 
-    def _schedules(
-        self, recipe: _Recipe, steps: int, critical: float, A: float, spacing: Array, own_gain: Array
-    ) -> dict[str, Any]:
-        """The anneal, and then the lock: self-feedback rises to ``2A``, where it cancels the penalty's diagonal."""
+    def _schedules(self, steps: int, critical: float, A: float, spacing: Array) -> dict[str, Any]:
+        """The anneal, and then the lock: self-feedback rises to ``2A``, where it cancels the penalty's diagonal.
 
-        def schedule(times: Any, values: Any, shape: Any = "linear") -> Piecewise:
-            return Piecewise([(float(t), float(value)) for t, value in zip(times, values, strict=True)], shape)
-
-        end = steps * self.dt
-        knots = np.round(np.multiply(recipe.knots, steps)) * self.dt
-        quiet, locked, stop = end + np.array([0.3, 0.8, 1.0]) * _LOCK_STEPS * self.dt
-        gain = np.array(recipe.gain, dtype=float)
-        gain[1] = critical ** (1 - recipe.gain[1]) * gain[2] ** recipe.gain[1]
-        gain[0] *= critical
-        gain *= self.gain
-        gains = schedule([*knots, quiet, locked, stop], [*gain, gain[-1], _LOCK_GAIN / (2 * A), 80 / A], "geometric")
-        first_lock = min(_LOCK_GAIN / gain[-1], A)
-        lock = schedule([end, end, quiet, locked], [1e-9, first_lock / 10, first_lock, 2 * A], "geometric")
-        feedback = self.feedback * np.array([*recipe.feedback, recipe.feedback[-1], 0.0])
-
-        # The noise is set in the amplifiers' argument, so as a voltage it falls as the gain rises.
-        times = np.append(np.unique(np.round(np.linspace(0, steps, 33))) * self.dt, quiet)
-        noise = np.interp(times, [*knots, quiet], [*recipe.noise, 0.0]) / gains.at(times, stop)
-        rms_per_ampere = np.sqrt(np.tanh(self.dt))  # of a draw that is held for two steps
+        The gain falls as the feedback rises, which keeps the circuit gentle enough to mend a broken row.
+        """
+        end, knots = steps * self.dt, np.round(np.multiply(_KNOTS, steps)) * self.dt
+        quiet, locked, stop = (steps + np.round(np.array([0.3, 0.8, 1.0]) * _LOCK_STEPS)) * self.dt
+        levels = self.gain * np.array([critical, critical ** (1 - _DWELL) * _GAIN[0] ** _DWELL, *_GAIN])
+        gains = [*levels, levels[-1], _LOCK_GAIN / (2 * A), _FINAL_GAIN / A]
+        gain = _schedule([*knots, quiet, locked, stop], gains, "geometric")
+        first = min(_LOCK_GAIN / levels[-1], A)
+        lock = _schedule([end, end, quiet, locked], [1e-9, first / 10, first, 2 * A], "geometric")
+        feedback = _schedule([*knots, quiet, locked], self.feedback * np.array([*_FEEDBACK, _FEEDBACK[-1], 0.0]))
+        # As a voltage, the noise falls as the gain rises.
+        times = np.append(np.unique(np.round(np.linspace(0, steps, 25))) * self.dt, quiet)
+        noise = self.noise * np.interp(times, [*knots, quiet], [*_NOISE, 0.0]) / gain.at(times, stop)
         return {
-            "gain": gains,
-            "noise": Drive(schedule(times, self.noise * rms_per_ampere * noise), 1 / own_gain),
-            "feedback": [Drive(schedule([*knots, quiet, locked], feedback), spacing), Drive(lock)],
+            "gain": gain,
+            "noise": Drive(_schedule(times, noise), spacing ** (_NOISE_POWER - _GAIN_POWER)),
+            "feedback": [Drive(feedback, spacing), Drive(lock)],
             "bias": Drive(lock, -0.55),
         }
+
+
+def _schedule(times: Any, values: Any, shape: Any = "linear") -> Piecewise:
+    return Piecewise([(float(t), float(value)) for t, value in zip(times, values, strict=True)], shape)
 
 
 def _constraints(A: float, winding: Array) -> Any:
@@ -151,5 +133,7 @@ def _constraints(A: float, winding: Array) -> Any:
 
 
 def _budget(n: int) -> tuple[int, int]:
-    """Runs, and steps for each."""
-    return 32, 2200
+    """Runs, and steps for each. Small instances gain from more runs, and large ones from longer runs."""
+    if n > 250:  # a tile of 16 runs would take minutes
+        return 2, 6000
+    return 128 if n <= 45 else 64 if n <= 80 else 32, min(100 * n, 3600 if n <= 110 else 5000)

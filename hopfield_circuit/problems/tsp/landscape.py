@@ -8,7 +8,8 @@ from hopfield_circuit.circuit import Array
 
 _NEAREST = 3  # roads from each city that the offsets bring to a mean of 0
 _NEAR = 10  # roads whose mean, after that, is the city's spacing
-_NEIGHBOURS = 5  # cities that a spacing is averaged with
+_NEIGHBOURS = 5  # cities whose spacings are averaged
+_LEAST_SPACING = 0.07
 _FAR = 6.0  # times the median distance: longer roads, such as forbidden ones, are compressed
 _WIDEST = 30.0  # the most units that the whole instance may measure
 
@@ -44,7 +45,7 @@ def survey(distances: Array) -> Landscape:
     neighbours = np.argsort(np.minimum(d, d.T), axis=1, kind="stable")[:, : min(_NEIGHBOURS, n - 1)]
     np.fill_diagonal(d, 0.0)
     unit = max(own.mean(), extent(d) / _WIDEST, 1e-3 * np.ptp(d))
-    spacing = (0.45 * own + 0.55 * own[neighbours].mean(axis=1)) / unit + 0.14
+    spacing = own[neighbours].mean(axis=1) / unit + _LEAST_SPACING
     return Landscape(d / unit, spacing / spacing.mean(), float(unit * size))
 
 
