@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -32,7 +32,7 @@ def summary(subject: Result | Solution | Dataset, circuit: Circuit | None = None
     A solution adds its answer, and a `circuit` of two amplifiers its landscape. A sweep's data gets `sweep`.
     """
     if hasattr(subject, "data_vars"):
-        return plot.sweep(subject)
+        return plot.sweep(cast("Dataset", subject))  # type: ignore[arg-type]
     panels = _panels(subject, circuit)
     rows, columns = (2, 2) if len(panels) == 4 else (1, len(panels))
     figure, _ = new_figure(rows, columns)

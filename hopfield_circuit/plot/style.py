@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, Formatter, NullFormatter
+from matplotlib.ticker import EngFormatter, Formatter, LogLocator, NullFormatter
 
 from hopfield_circuit.files.output import atomic, suffix_of
 from hopfield_circuit.plot.formats import SUFFIXES
@@ -73,6 +73,8 @@ def label_axis(axis: Axis, quantity: str, unit: str = "") -> None:
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         formatter = EngFormatter(unit=plain(unit)) if unit and (unit != "s" or high < 1e3) else _short
+        if high < 300 * low:  # whole decades alone might give a single tick
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(formatter)
         axis.set_minor_formatter(NullFormatter() if high > 10 * low else formatter)
     elif unit:
