@@ -1,0 +1,64 @@
+"""Work against precision: what an integrator needs to reach a given error."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from integrators import Variants, scipy_loop
+from workloads import Workload
+
+CHECKED_RUNS = 8
+
+
+class Point(NamedTuple):
+    rtol: float
+    error: float
+    seconds: float  # for each run
+
+
+def fastest(function: Callable[[], Any], budget: float = 0.3) -> tuple[float, Any]:
+    """The least wall time of repeated calls, and the value. The first call may compile; a quick one is not counted."""
+    times: list[float] = []
+    while len(times) < 2 or (sum(times[1:]) < budget and len(times) < 200):
+        began = perf_counter()
+        value = function()
+        times.append(perf_counter() - began)
+    return min(times), value
+
+
+def reference(work: Workload) -> np.ndarray:
+    """The first runs' final states, from SciPy at a tolerance of 1e-11."""
+    method = "LSODA" if np.ndim(work.C) else "DOP853"
+    return scipy_loop(work.first(CHECKED_RUNS), (method,))[f"{method} float64"](1e-11)
+
+
+def measure(run: Callable[[float], np.ndarray], rtol: float, truth: np.ndarray, budget: float = 0.3) -> Point:
+    """The error is the geometric mean, over the checked runs, of the largest error in any final voltage."""
+    seconds, u = fastest(lambda: run(rtol), budget)
+    errors = np.abs(u[: len(truth)] - truth[: len(u)]).max(axis=1)
+    return Point(rtol, float(np.exp(np.log(np.nan_to_num(errors, nan=1.0) + 1e-16).mean())), seconds / len(u))
+
+
+def time_to_reach(run: Callable[[float], np.ndarray], error: float, truth: np.ndarray, give_up: float) -> float:
+    """Seconds a run, interpolated between the tolerances on either side of `error`; infinite if it is out of reach."""
+    points = [measure(run, 1e-6, truth, 0.1)]
+    tighten = points[0].error > error
+    while (points[-1].error > error) == tighten:
+        last = points[-1]
+        if last.seconds > (give_up if tighten else 4 * give_up) or last.rtol < (1e-7 if last.error > 30 * error else 1e-10):
+            return np.inf
+        if last.rtol > 1e-3:
+            return last.seconds
+        points.append(measure(run, last.rtol * (10**-0.5 if tighten else 10**0.5), truth, 0.1))
+    loose, tight = sorted(points[-2:], key=lambda point: -point.error)
+    share = np.log(loose.error / error) / np.log(loose.error / tight.error)
+    return float(min(loose.seconds ** (1 - share) * tight.seconds**share, tight.seconds))
+
+
+def best_variant(variants: Variants, error: float, truth: np.ndarray) -> tuple[float, str]:
+    """The time and the name of the variant that reaches `error` soonest."""
+    best = (np.inf, "none reaches this error")
+    for name in sorted(variants, key=lambda name: "float32" not in name):
+        best = min(best, (time_to_reach(variants[name], error, truth, best[0]), name))
+    return best
