@@ -29,6 +29,8 @@ def numbers(value: ArrayLike, name: str, *, infinite: bool = False) -> Array:
 
 def per_unit(value: ArrayLike, n: int, name: str, *, infinite: bool = False) -> Array:
     """`value` with shape ``(n,)``, or ``(runs, n)`` if it differs between runs. A repeated value is stored once."""
+    if isinstance(value, int | float) and abs(value) < np.inf:
+        return np.ndarray((n,), float, np.float64(value).tobytes(), strides=(0,))
     array = numbers(value, name, infinite=infinite)
     if array.ndim > 2 or array.shape[-1:] not in ((), (1,), (n,)) or (n and not array.size):
         raise InputError(f"has shape {array.shape}. Give a number, ({n},) values or (runs, {n}).", field=name)

@@ -175,6 +175,8 @@ class Circuit:
 
 
 def _curve_codes(transfer: str | Sequence[str] | IntArray, n: int) -> IntArray:
+    if isinstance(transfer, str) and transfer in CURVES:
+        return np.broadcast_to(np.int8(CURVES.index(transfer)), n)
     given = np.asarray(transfer)
     if given.shape not in ((), (n,)):
         raise InputError(f"has {given.size} entries. Give one curve, or {n}.", field="transfer")

@@ -23,7 +23,7 @@ def _matrix(value: Any, name: str) -> Matrix:
     if sparse.issparse(value):
         matrix = sparse.csr_array(value, copy=True)
         matrix.sum_duplicates()
-        matrix.data = np.array(numbers(matrix.data, name))
+        matrix.data = numbers(matrix.data, name).copy()
     else:
         matrix = numbers(value, name)
     if matrix.ndim != 2:
@@ -71,6 +71,12 @@ class Dense(Term):
     def __init__(self, matrix: ArrayLike) -> None:
         self.matrix = _matrix(matrix, "T")
         self.shape = self.matrix.shape
+
+    @cached_property
+    def symmetric(self) -> bool:
+        """Whether the matrix equals its transpose exactly."""
+        strips = range(0, self.shape[0], 64)  # strip by strip, the transpose stays in the cache
+        return all((self.matrix[k : k + 64, k:] == self.matrix[k:, k : k + 64].T).all() for k in strips)
 
     def explicit(self) -> Sparse:
         return Sparse.from_matrix(self.matrix)

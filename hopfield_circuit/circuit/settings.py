@@ -101,13 +101,16 @@ class Settings:
     precision: Literal["auto", "single", "double"] = "auto"
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if value is not _DEFAULTS[name]:
-                vars(self)[name] = _CHECKS[name](value, name)
+        for name, value in self.given():
+            vars(self)[name] = _CHECKS[name](value, name)
         if self.clock is not None and self.dt is not None:
             raise InputError("a clocked run steps once a tick. Give dt or clock, not both.", field="dt")
         if self.clock is not None and self.method not in ("auto", "exact", "sequential"):
             raise InputError(f"{self.method} cannot run clocked. Use exact or sequential.", field="method")
+
+    def given(self) -> list[tuple[str, Any]]:
+        """The names and values of the settings that were not left alone."""
+        return [item for item in vars(self).items() if item[1] is not _DEFAULTS[item[0]]]
 
     def replace(self, **changes: Any) -> Settings:
         """A copy with some settings changed."""
@@ -116,7 +119,7 @@ class Settings:
     def count(self) -> int:
         """How many runs the settings ask for or hold values for."""
         counts = [self.runs or 1]
-        for name, value in vars(self).items():
+        for name, value in self.given():
             if isinstance(value, np.ndarray):
                 counts.append(count_runs(value, _SHARED_DIMENSIONS.get(name, 0)))
             elif isinstance(value, Signal | Drive):
@@ -193,7 +196,7 @@ def _drives(value: Any, name: str) -> tuple[Drive, ...]:
 
 
 def _record(value: Any, name: str) -> Record | None:
-    if isinstance(value, bool | Record):
+    if value is None or isinstance(value, bool | Record):
         return Record() if value is True else value or None
     if isinstance(value, str):
         return Record(nodes=[value])

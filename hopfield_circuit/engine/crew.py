@@ -4,10 +4,9 @@ from typing import Annotated, Any
 
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.processor import FLUSH_DENORMALS, exchange_float_mode, exchange_shared, read_shared
-from hopfield_circuit.engine.products import Product
+from hopfield_circuit.engine.products import LINE, Product
 from hopfield_circuit.engine.structs import Function, Ints, Slot, Struct, call
 
-LINE = 16  # words between two parts' mailboxes, so that they share no cache line
 DISMISSED = 0  # the word of `mail` that sends the helpers home
 _DONE, _TAKEN = 0, -1  # a mailbox holds one of these, or 1 + the number of a product that waits
 

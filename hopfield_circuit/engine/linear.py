@@ -31,6 +31,8 @@ class Solver(Struct):
     row_scale: DoubleVectors
     diagonal: DoubleVectors
     factors: DoubleVectors  # a vector of ones, then the slopes, the outputs and the signals
+    full: Int  # whether `coupling` holds all of T, which the entries then leave out; for one lane only
+    coupling: Doubles  # (n, n)
     entries: Int
     per_lane: Int
     values: Doubles
@@ -87,10 +89,13 @@ def _exchange(solver: Any, chosen: Any, data: Any, first: int, second: int) -> N
 @inline
 def _assemble(solver: Any) -> None:
     n, a, zero, factors = solver.tile.model.n, solver.matrix, zeros(solver), flat(solver.factors)
-    for k in range(n * n):
+    for k in range(0 if solver.full else n * n):
         _set(solver, a, k, zero)
     for i in range(n):
-        _set(solver, a, i * n + i, _get(solver, flat(solver.diagonal), i))
+        for j in range(solver.tile.model.vectors if solver.full else 0):
+            slopes = solver.factors[1 + j] * -flat(solver.row_scale)[i]
+            store(a, i * n + j * WIDTH, slopes * load(slopes, solver.coupling, i * n + j * WIDTH), n - j * WIDTH)
+        _set(solver, a, i * n + i, _get(solver, a, i * n + i) + _get(solver, flat(solver.diagonal), i))
     for k in range(solver.entries):
         value = _get(solver, solver.values, k) if solver.per_lane else like(zero, solver.values[k])
         value *= load(zero, factors, solver.left[k]) * load(zero, factors, solver.right[k])

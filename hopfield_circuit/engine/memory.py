@@ -1,5 +1,6 @@
 """Loading and storing vectors in kernels, and the aligned arrays that hold them."""
 
+import ctypes
 import operator
 from typing import Any
 
@@ -19,10 +20,17 @@ _SLACK = 512  # bytes after an array, which a wide load may read and discard
 
 def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
     """`count` zeros, rounded up to whole vectors, that start on a cache line."""
-    size = -(-count // WIDTH) * WIDTH * np.dtype(dtype).itemsize
+    itemsize = np.dtype(dtype).itemsize
+    size = -(-count // WIDTH) * WIDTH * itemsize
     raw = np.zeros(size + 64 + _SLACK, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype)
+    return np.ndarray(size // itemsize, dtype, raw, -address(raw) % 64)
+
+
+def address(array: NDArray[Any]) -> int:
+    """Where a contiguous array begins."""
+    if array.flags.writeable and array.size:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # several times quicker than the line below
+    return array.ctypes.data
 
 
 class Vectors(types.Type):

@@ -7,9 +7,11 @@ from typing import Any
 
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import load, shifted, store
-from hopfield_circuit.engine.structs import Function, Indices, Int, Reals, Struct, width, zeros
+from hopfield_circuit.engine.simd import total as sum_of
+from hopfield_circuit.engine.structs import Function, Indices, Int, Ints, Reals, Struct, width, zeros
 
 BLOCK_ROWS = 6
+LINE = 16  # words between what two threads write, so that they share no cache line
 
 
 class Product(Struct):
@@ -27,6 +29,7 @@ class Product(Struct):
     source: Reals
     target: Reals
     values: Reals
+    calls: Ints  # so far, of each part
     # The rest is for compressed rows only.
     per_lane: Int  # whether values is (entries, length)
     multiplies: Int  # whether each entry is also multiplied by row other_rows[entry] of other
@@ -82,14 +85,49 @@ def dense(product: Any, part: int) -> int:
     return 0
 
 
+@inline
+def _turned(product: Any, part: int) -> bool:
+    """True on every other call. A matrix that is read backwards then begins with what is still in the cache."""
+    product.calls[part * LINE] += 1
+    return product.calls[part * LINE] & 1 == 0
+
+
+@Leaf
+def symmetric_one_lane(product: Any, part: int) -> int:
+    """Each entry below the diagonal is read once and used twice, since one lane is limited by memory.
+
+    Panel p holds `width` rows, column by column, up to the end of its diagonal block. Its share of the result goes to
+    row p of `target`; the rows are added up afterwards.
+    """
+    height, source, backwards = width(product), product.source, _turned(product, part)
+    panels = (product.rows + height - 1) // height
+    for turn in range(panels):
+        panel = panels - 1 - turn if backwards else turn
+        deal = (panels - 1 - panel) % (2 * product.parts)  # dealt to and fro, so that the parts are even
+        if min(deal, 2 * product.parts - 1 - deal) == part:
+            top, target = panel * height, shifted(product.target, panel * product.target_stride)
+            matrix, sums = shifted(product.values, top * (top + height) // 2), zeros(product)
+            x = load(sums, source, top)
+            for column in range(top):
+                entries = load(sums, matrix, column * height)
+                sums += entries * source[column]
+                target[column] = sum_of(entries * x)
+            for column in range(top, min(top + height, product.rows)):
+                sums += load(sums, matrix, column * height) * source[column]
+            store(target, top, sums, product.rows - top)
+    return 0
+
+
 @Leaf
 def dense_one_lane(product: Any, part: int) -> int:
     """For rows of length 1, vectors run down the matrix's columns: `values` is ``(panels, columns, width)``."""
     columns, height = product.columns, width(product)
     first, last = _share((product.rows + height - 1) // height, part, product.parts)
+    backwards = _turned(product, part)
     for repeat in range(product.repeats):
         source = shifted(product.source, repeat * product.source_stride)
-        for panel in range(first, last):
+        for turn in range(last - first):
+            panel = last - 1 - turn if backwards else first + turn
             matrix = shifted(product.values, panel * columns * height)
             even = odd = zeros(product)
             for column in range(0, columns - 1, 2):

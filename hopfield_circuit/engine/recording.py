@@ -40,8 +40,9 @@ def _copy_out(tile: Any, lane: int) -> None:
     row = lane * recorder.samples + int(flat(recorder.taken)[lane])
     u, v = shifted(recorder.u, row * recorder.kept), shifted(recorder.v, row * recorder.kept)
     for k in range(recorder.kept):
-        place = recorder.units[k] * meter.lanes + lane
-        u[k], v[k] = flat(meter.u)[place], flat(meter.v)[place]
+        u[k] = flat(meter.u)[recorder.units[k] * meter.lanes + lane]
+    for k in range(recorder.kept if recorder.measures else 0):
+        v[k] = flat(meter.v)[recorder.units[k] * meter.lanes + lane]
     if recorder.weigh:
         recorder.energy[row] = flat(meter.energy)[lane]
 
@@ -68,7 +69,8 @@ def record(tile: Any, moment: int) -> int:
         else:
             for j in range(meter.vectors):
                 meter.u[j] = tile.y[j]
-        measure(tile, recorder.weigh)
+        if recorder.measures:
+            measure(tile, recorder.weigh)
         for lane in range(meter.blocks * WIDTH):
             if flat(tile.accepted)[lane] and flat(recorder.due)[lane] <= flat(tile.arrival)[lane] * (1 + SAME_TIME):
                 if lane < tile.runs:

@@ -1,4 +1,8 @@
-"""Explicit Runge-Kutta methods, with fixed or adaptive steps. A new one needs only a tableau."""
+"""Explicit Runge-Kutta methods, with fixed or adaptive steps. A new one needs only a tableau.
+
+Stages after the first are stored as their difference from it. These are small, so a tableau's large weights do not
+magnify the rounding of single precision.
+"""
 
 from typing import Any
 
@@ -53,7 +57,10 @@ def step(method: Any, flags: int) -> int:
         for block in range(model.blocks):
             h, moved = tile.h[block], tile.accepted[block] > 0.0
             for j in range(block, model.vectors, model.blocks):
-                slope = derivative(model, j) if s > 1 or fresh else where(moved, k[final * method.stride + j], k[j])
+                if s > 1:
+                    slope = derivative(model, j) - k[j]
+                else:
+                    slope = derivative(model, j) if fresh else k[j] + where(moved, k[final * method.stride + j], 0.0)
                 k[newest + j] = slope
                 y = tile.y[j] + h * (combine(method, weights, s - 1, j) + slope * weights[s - 1])
                 model.u[j] = y
@@ -63,7 +70,7 @@ def step(method: Any, flags: int) -> int:
             evaluate_at(tile, method.c[s])
     if method.reuses_last:
         for j in range(model.vectors):
-            k[final * method.stride + j] = derivative(model, j)
+            k[final * method.stride + j] = derivative(model, j) - k[j]
     if tile.adaptive:
         judge(method)
         _detect_stiffness(method)

@@ -227,6 +227,20 @@ sum_across, max_across = _reduction(_arithmetic("add")), _reduction(_extreme(">"
 
 
 @intrinsic
+def total(_: Any, x: Any) -> Any:
+    """The sum of a vector's values, as a scalar."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value, count = values[0], x.width
+        while count := count // 2:
+            halves = (ir.VectorType(_I32, count)(list(range(first, first + count))) for first in (0, count))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, half) for half in halves), flags=_CONTRACT)
+        return builder.extract_element(value, _I32(0))
+
+    return x.dtype(x), emit
+
+
+@intrinsic
 def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     """``coefficients[0] + coefficients[1] x + ...`` for a tuple of coefficients."""
 

@@ -50,7 +50,10 @@ def error_floor(tile: Any, block: int) -> Any:
     scale = doubles(1e-280)
     for j in range(block, tile.model.vectors, tile.model.blocks):
         scale = maximum(scale, abs(tile.y[j]))
-    return minimum(lane_max(tile.model, scale) * tile.floor, maximum(doubles(tile.atol / tile.rtol), 1e-280))
+    scale = lane_max(tile.model, scale)
+    if is_single(zeros(tile)):  # rounding leaves more error than this in any case
+        return maximum(minimum(scale * tile.floor, tile.atol / tile.rtol), scale * (1e-7 / tile.rtol))
+    return maximum(minimum(scale * tile.floor, tile.atol / tile.rtol), 1e-280)
 
 
 @inline
@@ -67,7 +70,7 @@ def judge(stages: Any) -> None:
             error = combine(stages, stages.error, stages.count, j) * per_tolerance / size
             squares, worst = squares + error * error, maximum(worst, error * error)
         # The mean square, unless a few nodes of a large circuit hold all of the error.
-        square = doubles(maximum(lane_sum(model, squares) / model.n, lane_max(model, worst) * 0.01))
+        square = doubles(maximum(lane_sum(model, squares) / model.n, lane_max(model, worst) * 0.003))
         shortest = maximum(tile.t[block] * (4 * SAME_TIME), tile.shortest_step)
         accepted = (tile.status[block] == RUNNING) & ((square <= 1.0) | (h <= 1.5 * shortest))
         level = where(square < 1e30, doubles(rough_log2(maximum(square, 1e-12))) * (LN2 / 2), 35.0)

@@ -5,6 +5,7 @@ reference-counted inside. Kernels change the arrays' contents, never the record.
 """
 
 import operator
+from array import array
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -15,9 +16,9 @@ from numba import types
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from hopfield_circuit.engine.memory import Vectors, invariant, make_vectors
+from hopfield_circuit.engine.memory import Vectors, address, aligned, invariant, make_vectors
 from hopfield_circuit.engine.simd import WIDTH, Vector
 
 _I64 = ir.IntType(64)
@@ -71,32 +72,43 @@ class Struct:
             cls.size += 3 if slot.form == "field" else 1
 
     def __init__(self, real: DTypeLike, width: int = WIDTH, **members: Any) -> None:
-        words, real = np.zeros(self.size, np.int64), np.dtype(real)
-        vars(self).update(_words=words, address=words.ctypes.data, real=real, kind=(type(self), real.name, width))
+        words, real = array("q", bytes(8 * self.size)), np.dtype(real)
+        vars(self).update(_words=words, address=words.buffer_info()[0], real=real, kind=(type(self), real.char, width))
         self.update(**members)
 
     def update(self, **members: Any) -> None:
         """Set several members."""
+        own = vars(self)
+        own.update(members)  # keeps their memory alive
+        words = own["_words"]
         for name, value in members.items():
-            setattr(self, name, value)
+            place, (form, dtype, _) = self.slots[name]
+            if form == "number":
+                words[place] = int(value) if dtype is np.int64 else array("q", array("d", [value]).tobytes())[0]
+            elif form in ("struct", "wide"):
+                words[place] = value.address
+            elif form == "structs":
+                own[f"_{name}"] = table = array("q", [len(value), *(struct.address for struct in value)])
+                words[place] = table.buffer_info()[0]
+            else:
+                if form == "field":
+                    value, words[place + 1], words[place + 2] = value
+                if value.dtype != (dtype or self.real) or not value.flags.c_contiguous:
+                    raise TypeError(f"{type(self).__name__}.{name} needs a contiguous array of {dtype or self.real}")
+                words[place] = address(value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        place, slot = self.slots[name]
-        words = vars(self)["_words"]
-        vars(self)[name] = value  # keeps the memory alive
-        if slot.form == "number":
-            words.view(slot.dtype)[place] = value
-        elif slot.form in ("struct", "wide"):
-            words[place] = value.address
-        elif slot.form == "structs":
-            vars(self)[f"_{name}"] = table = np.array([len(value), *(struct.address for struct in value)])
-            words[place] = table.ctypes.data
-        else:
-            if slot.form == "field":
-                value, words[place + 1], words[place + 2] = value
-            if value.dtype != (slot.dtype or self.real) or not value.flags.c_contiguous:
-                raise TypeError(f"{type(self).__name__}.{name} needs a contiguous array of {slot.dtype or self.real}")
-            words[place] = value.ctypes.data
+        self.update(**{name: value})
+
+    def allocate_lanes(self, width: int) -> NDArray[np.float64]:
+        """Give each per-lane member `width` zeros, and return the one array that holds them all."""
+        names = self._lane_members()
+        lanes = aligned(len(names) * width, np.float64).reshape(len(names), width)
+        vars(self).update(zip(names, lanes, strict=True))
+        words, first = vars(self)["_words"], address(lanes)
+        for row, name in enumerate(names):
+            words[self.slots[name][0]] = first + 8 * width * row
+        return lanes
 
     def numba_type(self) -> Any:
         """The type that kernels see."""
@@ -104,8 +116,7 @@ class Struct:
 
     @classmethod
     @cache
-    def lane_members(cls) -> list[str]:
-        """The members that hold one value for each lane."""
+    def _lane_members(cls) -> list[str]:
         return [name for name, (_, slot) in cls.slots.items() if slot.target == "lanes"]
 
 
@@ -118,7 +129,7 @@ class _StructType(types.Type):
         slot = self.cls.slots[name][1]
         dtype = np.dtype(slot.dtype or self.real)
         if slot.form in ("struct", "wide", "structs"):  # a wide member has the width of its owner
-            target = _StructType(slot.target, dtype.name, self.width if slot.form == "wide" else WIDTH)
+            target = _StructType(slot.target, dtype.char, self.width if slot.form == "wide" else WIDTH)
             return _StructsType(target) if slot.form == "structs" else target
         scalar = numba.from_dtype(dtype)
         return {"number": scalar, "scalars": types.CPointer(scalar)}.get(slot.form) or Vectors(scalar)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial.polynomial import polyfromroots
 from numpy.typing import NDArray
 
 _Table = NDArray[np.float64]
@@ -24,6 +23,13 @@ class Tableau(NamedTuple):
     mix: _Table | None = None
     d: _Table | None = None
 
+    def on_differences(self) -> "Tableau":
+        """The same method, for stages that are stored as their difference from the first."""
+        change = np.eye(len(self.c))
+        change[:, 0] = 1
+        error = None if self.error is None else np.append(0.0, self.error[1:])
+        return self._replace(a=self.a @ change, dense=change.T @ self.dense, error=error)
+
 
 def _lower(*rows: Any) -> _Table:
     """Rows of growing length under a first row of zeros."""
@@ -33,41 +39,52 @@ def _lower(*rows: Any) -> _Table:
     return table
 
 
-EULER = Tableau(1, np.zeros(1), _lower([1.0]), np.ones((1, 1)))
+def _explicit(order: int, a: _Table, error: _Table | None = None) -> Tableau:
+    """A Runge-Kutta method. Its dense output meets the order conditions that it can, and the others nearly."""
+    inner = a[:-1]
+    c = inner.sum(axis=1)
+    ac = inner @ c
+    trees = [  # elementary weights by order, each with its density
+        [(c**0, 1)],
+        [(c, 2)],
+        [(c**2, 3), (ac, 6)],
+        [(c**3, 4), (c * ac, 8), (inner @ c**2, 12), (inner @ ac, 24)],
+    ]
+    trees.append([(c**4, 5), (c**2 * ac, 10), (ac**2, 20), (c * (inner @ c**2), 15), (c * (inner @ ac), 30)])
+    trees[4] += [(inner @ weights, 5 * density) for weights, density in trees[3]]
+    rows, targets = [], []
+    for power, group in enumerate(trees[:order]):
+        priority = 1.0 if power == order - 1 else 1e5
+        rows += [priority * weights for weights, _ in group]
+        targets += [priority / density * np.eye(order)[power] for _, density in group]
+    dense = np.linalg.lstsq(rows, targets)[0]
+    dense[:, -1] += a[-1] - dense.sum(axis=1)
+    return Tableau(order, c, a, dense, error)
 
-RK4 = Tableau(
-    4,
-    np.array([0, 0.5, 0.5, 1]),
-    _lower([0.5], [0, 0.5], [0, 0, 1], [1 / 6, 1 / 3, 1 / 3, 1 / 6]),
-    np.array([[1, -3 / 2, 2 / 3], [0, 1, -2 / 3], [0, 1, -2 / 3], [0, -1 / 2, 2 / 3]]),
-)
+
+EULER = _explicit(1, _lower([1.0]))
+RK4 = _explicit(4, _lower([1 / 2], [0, 1 / 2], [0, 0, 1], [1 / 6, 1 / 3, 1 / 3, 1 / 6]))
 
 # fmt: off
-# Tsitouras's 5(4) pair of 2011. Its last stage is the next step's first.
-_B = [0.09646076681806523, 0.01, 0.4798896504144996, 1.379008574103742, -3.290069515436081, 2.324710524099774]
-RK45 = Tableau(
+# Bogacki and Shampine's 5(4) pair of 1996, whose last stage is the next step's first. Its weights are all small and
+# positive, so it magnifies rounding less than other pairs. It has two error estimates, each nearly blind to a corner
+# late in the step; this blend of them is not.
+_B = [587/8064, 0, 4440339/15491840, 24353/124800, 387/44800, 2152/5985, 7267/94080]
+_EARLY = np.array([-3/1280, 0, 6561/632320, -343/20800, 243/12800, -1/95, 0, 0])
+_LATE = np.array([*_B, 0]) - [2479/34992, 0, 123/416, 612941/3411720, 43/1440, 2272/6561, 79937/1113912, 3293/556956]
+RK45 = _explicit(
     5,
-    np.array([0, 0.161, 0.327, 0.9, 0.9800255409045097, 1, 1]),
     _lower(
-        [0.161],
-        [-0.008480655492356989, 0.335480655492357],
-        [2.8971530571054935, -6.359448489975075, 4.3622954328695815],
-        [5.325864828439257, -11.748883564062828, 7.4955393428898365, -0.09249506636175525],
-        [5.86145544294642, -12.92096931784711, 8.159367898576159, -0.071584973281401, -0.028269050394068383],
+        [1/6],
+        [2/27, 4/27],
+        [183/1372, -162/343, 1053/1372],
+        [68/297, -4/11, 42/143, 1960/3861],
+        [597/22528, 81/352, 63099/585728, 58653/366080, 4617/20480],
+        [174197/959244, -30942/79937, 8152137/19744439, 666106/1039181, -29421/29068, 482048/414219],
         _B,
         [*_B, 0],
     ),
-    np.array([
-        -1.0530884977290216 * np.convolve([-1.3299890189751412, 1], [0.7139816917074209, -1.4364028541716351, 1]),
-        0.1017 * np.array([0, 1.2949852507374631, -2.1966568338249754, 1]),
-        2.490627285651253 * np.array([0, 1.5780346820809249, -2.3853564547206166, 1]),
-        -16.548102889244903 * polyfromroots([0, 1.2171292729553324, 0.6162040603780009]),
-        47.37952196281928 * polyfromroots([0, 1.2030712083723626, 0.6580472926535474]),
-        -34.87065786149661 * polyfromroots([0, 1.2, 2 / 3]),
-        2.5 * polyfromroots([0, 1, 0.6]),
-    ]),
-    np.array([*_B, 0]) - [0.09468075576583946, 0.009183565540343253, 0.4877705284247616, 1.234297566930479,
-                          -2.7077123499835255, 1.866628418170587, 1 / 66],
+    3 * (_LATE + 0.69 * _EARLY),
 )
 
 # Steinebach's Rodas5P of 2023: L-stable, of order 5 with an estimate of order 4.

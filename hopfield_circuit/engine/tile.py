@@ -35,6 +35,7 @@ class Recorder(Struct):
     """Where trajectories go. Outputs are ``(runs, samples, ...)``, from the tile's first run on."""
 
     record: Function
+    measures: Int  # 0 if only u is wanted
     weigh: Function  # 0 if the energy is not wanted
     samples: Int
     columns: Int  # of `times`: 1 if all lanes share it, else the number of lanes

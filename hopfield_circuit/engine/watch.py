@@ -15,14 +15,14 @@ from hopfield_circuit.engine.structs import call
 
 NOISY_STEPS_WATCHED = 64
 MAGNIFICATION = 1e100
+_FINAL_ZIGZAG = 8
 _ZIGZAG = 48  # this many turns in consecutive steps are no accident, even in noise
 
 
 @inline
 def review(tile: Any, block: int) -> None:
     """Undo the step where it was not accepted, and elsewhere take note of the motion."""
-    model, watch, h = tile.model, tile.watch, tile.h[block]
-    accepted, per_step = tile.accepted[block] > 0.0, 1.0 / h
+    model, watch, accepted = tile.model, tile.watch, tile.accepted[block] > 0.0
     scale = move = lag = travel = doubles(0.0)
     for j in range(block, model.vectors, model.blocks):
         y = where(accepted, tile.y[j], tile.before[j])
@@ -36,16 +36,24 @@ def review(tile: Any, block: int) -> None:
     lost = ~((scale < tile.ceiling) & (abs(travel) < np.inf))
     tile.status[block] = where(accepted & lost, DIVERGED, tile.status[block])
     watch.scale[block], watch.peak[block] = scale, maximum(watch.peak[block], scale)
-    band = watch.settle * watch.peak[block]
-    _note_turns(tile, block, accepted, travel, move > 0.1 * band)
+    _note_turns(tile, block, accepted, travel, move > 0.1 * watch.settle * watch.peak[block])
+    if any_of(tile.arrival[block] >= minimum(watch.still[block], tile.stop[block])):
+        _note_distance(tile, block, accepted, move, lane_max(model, lag))
 
+
+@inline
+def _note_distance(tile: Any, block: int, accepted: Any, move: Any, lag: Any) -> None:
+    """Estimate how far each run is from rest. `lag` is the largest change times its node's time constant."""
+    watch, h = tile.watch, tile.h[block]
+    accepted &= tile.arrival[block] >= minimum(watch.still[block], tile.stop[block])
+    band, per_step = watch.settle * watch.peak[block], 1.0 / h
     speed, middle = move * per_step, tile.t[block] + 0.5 * h
     distance, gap = move, middle - watch.middle[block]
     settled = tile.t[block]
     if not tile.clocked:
         # What is left of an exponential decay is its speed over its rate. A rate near 0 may be rounding: cap it.
         rate = rough_log2(watch.speed[block] / speed) * LN2 / gap
-        distance = maximum(maximum(move, lane_max(model, lag) * per_step), move / maximum(rate * h, 0.01))
+        distance = maximum(maximum(move, lag * per_step), move / maximum(rate * h, 0.01))
         distance = where(move > 0.0, distance, 0.0)
         before = watch.distance[block]
         share = rough_log2(before / band) / rough_log2(before / distance)
@@ -163,7 +171,9 @@ def finish(tile: Any, _: int) -> int:
         swinging &= (stop - watch.turned[block] <= 2.5 * watch.longest_gap[block]) & (
             distance > watch.settle * watch.peak[block]
         )
-        swinging |= (watch.flips[block] if tile.clocked else watch.most_flips[block]) >= _ZIGZAG
+        swinging |= watch.flips[block] >= (_ZIGZAG if model.noisy else _FINAL_ZIGZAG)
+        if not tile.clocked:
+            swinging |= watch.most_flips[block] >= _ZIGZAG
         tile.status[block] = where(
             status == ENDED, where(swinging, OSCILLATING, where(resting, RESTING, ENDED)), status
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hopfield_circuit.circuit import Array, Circuit, Constant, Dense, Drive, Kronecker, Penalty, Settings, as_signal
+from hopfield_circuit.circuit import Array, Circuit, Constant, Drive, Settings, as_signal
 from hopfield_circuit.circuit.arrays import per_unit
 from hopfield_circuit.errors import SimulationError
 from hopfield_circuit.simulation import stability
@@ -43,17 +43,17 @@ class OperatingPoint:
 def analyze(circuit: Circuit, settings: Settings | None = None) -> Analysis:
     """Symmetry, critical gain, time constants and stiffness. `settings` add the gain, the noise and the method."""
     circuit = circuit.take(0)
-    scales, asymmetry, gain = Scales.of(circuit), _asymmetry(circuit), np.ones(1)
+    scales, gain = Scales.of(circuit), np.ones(1)
     if settings is not None:
         schedule = automatic_gain(circuit)[0] if isinstance(settings.gain, str) else as_signal(settings.gain)
         gain = schedule.segments(settings.stop).peak()[:1]
     fastest, slowest = (
         float(np.ravel(x)[0]) if np.any(scales.slowest) else np.nan for x in (scales.fastest, scales.slowest)
     )
-    objections = _objections(circuit, settings, asymmetry)
+    objections = _objections(circuit, settings)
     return Analysis(
-        symmetric=asymmetry < 1e-9,
-        asymmetry=asymmetry,
+        symmetric=scales.symmetric,
+        asymmetry=scales.asymmetry,
         critical_gain=float(critical_gain(circuit)),
         time_constants=(fastest, slowest),
         stiffness=float((1 / fastest + scales.loop_rate(gain)[0]) * slowest),
@@ -66,19 +66,7 @@ def analyze(circuit: Circuit, settings: Settings | None = None) -> Analysis:
     )
 
 
-def _asymmetry(circuit: Circuit) -> float:
-    terms = circuit.coupling.terms
-    if not any(isinstance(term, Kronecker | Penalty) for term in terms):
-        T = circuit.T if isinstance(terms[0], Dense) else circuit.coupling.explicit().matrix()
-        odd, even = np.sqrt(((T - T.T) ** 2).sum()), np.sqrt(((T + T.T) ** 2).sum())
-    else:  # x'Ty = y'Tx for all x and y exactly if T is symmetric
-        probes = np.random.default_rng(0).standard_normal((8, circuit.n))
-        forms = np.triu(both := probes @ np.array([circuit.coupling.apply(x) for x in probes]).T, 1), np.triu(both.T, 1)
-        odd, even = np.linalg.norm(forms[0] - forms[1]), np.linalg.norm(forms[0] + forms[1])
-    return float(odd / even) if even else np.inf if odd else 0.0
-
-
-def _objections(circuit: Circuit, settings: Settings | None, asymmetry: float) -> list[str]:
+def _objections(circuit: Circuit, settings: Settings | None) -> list[str]:
     drives = [*circuit.sources, *(settings.bias if settings else ()), *(settings.feedback if settings else ())]  # type: ignore[misc]
     varies = any(
         settings is None or drive.signal.segments(settings.stop).still_from(settings.stop).any() for drive in drives
@@ -89,7 +77,7 @@ def _objections(circuit: Circuit, settings: Settings | None, asymmetry: float) -
         "it is undefined with multipliers, or with currents from one node's voltage into another": not has_energy(
             circuit
         ),
-        "T is not symmetric": asymmetry >= 1e-9,
+        "T is not symmetric": not Scales.of(circuit).symmetric,
         "an amplifier's curve falls": (circuit.gain * circuit.swing < 0).any(),
         "an input or the self-feedback varies in time": varies,
         "there is noise": circuit.noise_density.any() or any(isinstance(noise, Drive) for noise in noises),

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array, Circuit, Constant, Drive, IntArray, Kronecker, Penalty, Signal
+from hopfield_circuit.circuit import Array, Circuit, Constant, Drive, IntArray, Signal
 from hopfield_circuit.circuit.arrays import Runs, of_runs
 from hopfield_circuit.engine import crew, model
 from hopfield_circuit.engine.memory import aligned
+from hopfield_circuit.engine.products import LINE
 from hopfield_circuit.engine.signals import FIRST_DRIVE, PIECE_SIZE, Signals
 from hopfield_circuit.simulation.layout import Layout
 from hopfield_circuit.simulation.program import Program, drive_entries
@@ -83,10 +84,6 @@ def build_model(
     """The model, and the argument that `model.weigh` needs for it. Unless `coupled`, it applies only the drives."""
     arrays = {name: layout.array(real) for name in ("u", "v", "coupled", "slopes")}
     arrays["levels"] = layout.per_lane(real, signals.count).ravel()
-    structured = [term for term in circuit.coupling.terms if isinstance(term, Kronecker | Penalty)]
-    if structured and coupled:
-        rows = max(term.B.shape[0] if isinstance(term, Penalty) else circuit.n for term in structured)
-        arrays |= {name: aligned(rows * layout.lanes, real) for name in ("even", "odd")}
 
     program = Program(real, layout.lanes)
     staged, overwrites = program.coupling(circuit) if coupled else ([[]], False)
@@ -137,6 +134,6 @@ def build_model(
     )
     built.evaluate = model.evaluate.address(built)
     if any(product.parts > 1 for product in products):
-        built.crew = crew.Crew(real, mail=aligned(threads * crew.LINE, np.int64), products=products)
+        built.crew = crew.Crew(real, mail=aligned(threads * LINE, np.int64), products=products)
         built.crew.share = crew.share.address(built.crew)
     return built, drives

@@ -1,8 +1,10 @@
 """From settings to finished tiles."""
 
+from typing import Any
+
 import numpy as np
 
-from hopfield_circuit.circuit import Circuit, Settings
+from hopfield_circuit.circuit import Circuit, Drive, Record, Sampled, Settings, Signal
 from hopfield_circuit.circuit.arrays import common_runs, per_unit
 from hopfield_circuit.engine import codes
 from hopfield_circuit.engine.noise import stream_keys
@@ -13,13 +15,20 @@ from hopfield_circuit.simulation.workspace import Outcome, Starts
 _NOT_PLANNED = ("initial", "initial_outputs", "seed", "first_run")
 
 
+def _fingerprint(value: Any) -> Any:
+    """Something that equals another's only if the two values are the same."""
+    if isinstance(value, np.ndarray):
+        return (value.shape, value.tobytes()) if value.size < 100_000 else object()
+    if isinstance(value, Sampled):  # its function may not give the same values twice
+        return object()
+    if isinstance(value, Signal | Drive | Record):
+        return type(value), *(_fingerprint(field) for name, field in vars(value).items() if name != "runs")
+    return tuple(map(_fingerprint, value)) if isinstance(value, tuple | list) else value
+
+
 def _scheduler(circuit: Circuit, settings: Settings) -> Scheduler:
     """A circuit keeps its last plan, so that running it again from another start costs no set-up."""
-    key = [settings.count(), *(value for name, value in vars(settings).items() if name not in _NOT_PLANNED)]
-    try:
-        hash(tuple(key))
-    except TypeError:  # some settings are arrays
-        return Scheduler(Plan(circuit, settings))
+    key = settings.count(), {name: _fingerprint(value) for name, value in settings.given() if name not in _NOT_PLANNED}
     kept = circuit.memo.get(Scheduler)
     if kept is None or kept[0] != key:
         kept = circuit.memo[Scheduler] = key, Scheduler(Plan(circuit, settings))

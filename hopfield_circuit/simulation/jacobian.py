@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array, Circuit, IntArray
+from hopfield_circuit.circuit import Array, Circuit, IntArray, Sparse
 from hopfield_circuit.simulation.assembly import Excitation
 from hopfield_circuit.simulation.program import side_by_side
 
@@ -22,9 +22,9 @@ class Jacobian(NamedTuple):
     right: IntArray
 
     @classmethod
-    def of(cls, circuit: Circuit, excitation: Excitation) -> "Jacobian":
+    def of(cls, circuit: Circuit, excitation: Excitation, *, without_T: bool = False) -> "Jacobian":
         slopes, outputs, signals = 1, 1 + circuit.n, 1 + 2 * circuit.n
-        T = circuit.coupling.explicit()
+        T = Sparse.from_entries([], [], [], (1, 1)) if without_T else circuit.coupling.explicit()
         parts = [(T.rows, T.indices, T.values, slopes + T.indices, 0 * T.indices)]
         if G := circuit.G:
             parts.append((G.rows, G.indices, G.values, 0 * G.indices, 0 * G.indices))

@@ -1,5 +1,6 @@
 """Laying values out as the engine reads them: ``[node, lane]``, in whole vectors."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +22,13 @@ def put(target: NDArray[Any], rows: NDArray[Any]) -> None:
     else:
         target[..., :count] = rows.T
         target[..., count:] = rows[-1:].T
+
+
+@lru_cache(maxsize=256)
+def _uniform(value: float, dtype: Any) -> Broadcast:
+    data = aligned(WIDTH, dtype)
+    data[:] = value
+    return Broadcast(data, 0, 0)
 
 
 class Layout:
@@ -57,9 +65,7 @@ class Layout:
         shared = not per_lane and (values.ndim == 1 or len(values) == 1)
         whole = self.lanes > 1 or self.n % WIDTH == 0  # the positions past the last node must hold 0
         if shared and whole and (values.strides[-1] == 0 or (values == values.flat[0]).all()):
-            data = aligned(WIDTH, dtype)
-            data[:] = values.flat[0]
-            return Broadcast(data, 0, 0)
+            return _uniform(float(values.flat[0]), dtype)
         copies = min(self.lanes, WIDTH) if shared else self.lanes
         data = aligned(self.n * copies, dtype)
         self.fill(data[: self.n * copies].reshape(self.n, copies), values)
@@ -67,9 +73,8 @@ class Layout:
 
     def struct(self, cls: type[S], real: DTypeLike, width: int = WIDTH, **members: Any) -> tuple[S, Array]:
         """A struct with its per-lane members allocated, and the one array that holds them all."""
-        names = cls.lane_members()
-        lanes = self.per_lane(np.float64, len(names))
-        return cls(real, width, **dict(zip(names, lanes, strict=True)), **members), lanes
+        struct = cls(real, width, **members)
+        return struct, struct.allocate_lanes(self.blocks * WIDTH)
 
     def load(self, runs: slice) -> None:
         """Bring in the values of `runs`."""

@@ -13,7 +13,6 @@ from hopfield_circuit.circuit import (
     Dense,
     Drive,
     Kronecker,
-    Penalty,
     Settings,
     Signal,
     as_signal,
@@ -81,8 +80,7 @@ class Plan:
                 return "etd2"
             self.rtol = 1e-4 if settings.rtol == Settings.rtol else settings.rtol  # the noise hides the rest
         # An implicit run costs about as much as this many explicit steps.
-        structured = any(isinstance(term, Kronecker | Penalty) for term in circuit.coupling.terms)
-        if circuit.n > 3000 and (structured or not is_sparse(circuit)):
+        if circuit.n > 3000 and (scales.structured or not is_sparse(circuit)):
             return "rk45"
         self.patience = 6000.0 if is_sparse(circuit) else 600 + 25 * circuit.n**3 / scales.work
         spread = np.median(np.minimum(settings.stop, np.maximum(scales.slowest, settings.stop / 100)) / scales.fastest)
@@ -222,10 +220,12 @@ class Plan:
         settings, circuit, scales = self.settings, self.circuit, self.scales
         if self.method.implicit or settings.precision != "auto":
             return np.float32 if settings.precision == "single" and not self.method.implicit else np.float64
+        if scales.work < 700 or scales.work * self.runs < 4000 or self.instant or circuit.G:
+            return np.float64
         sizes = np.abs(
             [np.min(circuit.R), np.min(circuit.C), np.max(circuit.C), np.max(scales.row_sums), np.max(circuit.swing)]
         )
-        if scales.work < 700 or circuit.instant.any() or circuit.G or not ((sizes > 1e-15) & (sizes < 1e15)).all():
+        if not ((sizes > 1e-15) & (sizes < 1e15)).all():
             return np.float64
         with np.errstate(invalid="ignore"):
             currents = scales.row_sums * np.abs(circuit.swing).max()

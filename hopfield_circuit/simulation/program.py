@@ -16,6 +16,7 @@ from hopfield_circuit.engine.processor import row_bytes
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.simulation.layout import Layout
 
+_CACHED_UP_TO = 400  # a dense matrix of this order stays in the second-level cache
 _SHARED_WORK = 150_000  # multiplications in a product from which a second thread pays
 
 
@@ -31,10 +32,16 @@ class Step(NamedTuple):
 
     def bind(self, layout: Layout, arrays: dict[str, NDArray[Any]], threads: int = 1) -> products.Product:
         """The product on `arrays`."""
-        real = arrays["v"].dtype
+        real, (target, _) = arrays["v"].dtype, self.operands.get("target", ("v", 0))
+        if target not in ("v", "coupled"):  # scratch for the next step
+            size = self.members["target_stride"] * self.members["repeats"]
+            if len(arrays.get(target, ())) < size or target == "panels":
+                arrays[target] = aligned(size, real)
         operands = {member: arrays[name][offset:] for member, (name, offset) in self.operands.items()}
         parts = threads if self.work >= _SHARED_WORK else 1
         product = products.Product(real, self.width, parts=parts, **self.members, **operands)
+        if self.leaf in (products.dense_one_lane, products.symmetric_one_lane):
+            product.calls = np.zeros(parts * products.LINE, np.int64)
         if self.per_run is not None:
             product.values = aligned(size := self.per_run.shape[1] * layout.lanes, real)
             layout.fill(product.values[:size].reshape(-1, layout.lanes), self.per_run)
@@ -69,11 +76,26 @@ class Program:
             height = width
         else:
             leaf, width, height = products.dense, _width(length, self.real, row_bytes()), products.BLOCK_ROWS
-        padded = np.zeros((-(-rows // height) * height, columns), self.real)
-        padded[:rows] = matrix
-        members = {"values": _packed(padded.reshape(-1, height, columns).transpose(0, 2, 1), self.real)}
-        members |= _geometry(matrix.shape, overwrite, length, repeats)
+        whole, size = rows // height, -(-rows // height) * height * columns
+        values = aligned(size, self.real)
+        blocks = values[:size].reshape(-1, columns, height).transpose(0, 2, 1)
+        blocks[:whole] = matrix[: whole * height].reshape(whole, height, columns)
+        blocks[whole:, : rows % height] = matrix[whole * height :]
+        members = {"values": values} | _geometry(matrix.shape, overwrite, length, repeats)
         return Step(leaf, width, matrix.size * length * repeats, members, operands)
+
+    def symmetric(self, matrix: Array, overwrite: bool) -> Iterator[Step]:
+        """A symmetric matrix on one lane: its panels' shares, then their sum."""
+        n, height = len(matrix), _width(128, self.real, 2 * row_bytes())
+        panels = -(-n // height)
+        values = aligned(panels * (panels + 1) // 2 * height**2, self.real)
+        for top in range(0, n, height):
+            panel = matrix[: top + height, top : top + height]
+            values[top * (top + height) // 2 :].reshape(-1, height)[: len(panel), : panel.shape[1]] = panel
+        members = {"values": values, "rows": n, "repeats": panels, "target_stride": n}
+        yield Step(products.symmetric_one_lane, height, n * n, members, {"source": ("v", 0), "target": ("panels", 0)})
+        ones = Sparse.from_matrix(np.ones((1, panels)))
+        yield self.compressed(ones, {"source": ("panels", 0), "target": ("coupled", 0)}, overwrite, n)._replace(work=0)
 
     def compressed(
         self,
@@ -86,21 +108,27 @@ class Program:
     ) -> Step:
         """`others` are the rows of the operand ``other`` by which the entries are also multiplied."""
         rows = np.arange(matrix.shape[0]) if overwrite else np.flatnonzero(np.diff(matrix.indptr))
+        counts, entries = np.diff(matrix.indptr)[rows], slice(None)
+        if "target" in operands and len(rows) > 256:  # rows of one length in a row spare mispredicted branches
+            order = np.lexsort((counts, np.arange(len(rows)) >> 10))
+            rows, counts = rows[order], counts[order]
+            entries = np.repeat(matrix.indptr[rows] - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        values = matrix.values[..., entries]
         members = _geometry(matrix.shape, overwrite, length, repeats) | {
             "rows": len(rows),
             "target_rows": (rows * length).astype(np.int32),
-            "starts": np.append(matrix.indptr[rows], matrix.indptr[-1]).astype(np.int32),
-            "source_rows": (matrix.indices * self._row_length(operands["source"], length)).astype(np.int32),
+            "starts": np.append(0, np.cumsum(counts)).astype(np.int32),
+            "source_rows": (matrix.indices[entries] * self._row_length(operands["source"], length)).astype(np.int32),
             "per_lane": matrix.runs > 1,
         }
         if others is not None:
-            other_rows = others * self._row_length(operands["other"], length)
+            other_rows = others[entries] * self._row_length(operands["other"], length)
             members |= {"multiplies": True, "other_rows": other_rows.astype(np.int32)}
         if matrix.runs == 1:
-            members["values"] = _packed(matrix.values, self.real)
+            members["values"] = _packed(values, self.real)
         width = 1 if length == 1 else _width(length, self.real, max(row_bytes(), 128))
         work = len(matrix.indices) * max(length, WIDTH) * repeats
-        return Step(products.compressed, width, work, members, operands, matrix.values if matrix.runs > 1 else None)
+        return Step(products.compressed, width, work, members, operands, values if matrix.runs > 1 else None)
 
     def _row_length(self, operand: tuple[str, int], length: int) -> int:
         return max(length, WIDTH) if operand[0] == "levels" else length
@@ -155,6 +183,8 @@ class Program:
                 inner, outer = prod(term.sizes[axis + 1 :]), prod(term.sizes[:axis])
                 yield self.matrix(term.factors[axis], source, target, overwrite or not last, inner, outer)
                 source = target
+        elif isinstance(term, Dense) and self.lanes == 1 and term.shape[0] > _CACHED_UP_TO and term.symmetric:
+            yield from self.symmetric(term.matrix, overwrite)
         else:
             yield self.matrix(term.matrix if isinstance(term, Dense) else term.explicit(), outputs, currents, overwrite)
 

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,9 +71,12 @@ class Nodes(Mapping[str, Array]):
         return f"<Nodes: {', '.join(self.names[:12])}{', ...' if len(self) > 12 else ''}>"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """Recorded trajectories. A run that failed holds NaN from then on."""
+    """Recorded trajectories. A run that failed holds NaN from then on.
+
+    Where every node's `u` was recorded, the values that follow from it are worked out when they are first read.
+    """
 
     t: Array  #: seconds, (times,); (runs, times) if the runs stop at different times
     units: IntArray  #: which units `u` and `v` hold
@@ -81,6 +85,18 @@ class Trace:
     energy: Array  #: (runs, times); NaN where it is undefined or was not asked for
     gain: Array  #: the gain schedule, (times,) or (runs, times)
     nodes: Nodes  #: the recorded named nodes, each (runs, times)
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        if isinstance(value, partial):
+            value = vars(self)[name] = value()
+        return value
+
+    def __repr__(self) -> str:
+        return "<Trace of {:,} runs at {:,} times, {:,} units>".format(*self.u.shape)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in list(vars(self))}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

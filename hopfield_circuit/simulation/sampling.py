@@ -19,6 +19,7 @@ class Sampling(NamedTuple):
     units: IntArray
     nodes: IntArray  # rows of the circuit's named nodes
     energy: bool
+    deferred: bool  # whether only u is recorded, and the rest is left until it is read
 
     @classmethod
     def of(cls, plan: "Plan") -> "Sampling":
@@ -44,7 +45,11 @@ class Sampling(NamedTuple):
         if plan.clocked or (plan.noisy and not plan.method.adaptive):
             dt = np.asarray(plan.dt)[..., None]
             taken_at = np.floor(t / dt + (1e-9 if plan.clocked else 0.5)) * dt
-        return cls(t, np.minimum(taken_at, np.asarray(plan.end)[..., None]), units, nodes, record.energy)
+        excitation = plan.excitation
+        alike = plan.circuit.runs == 1 and excitation.bias.ndim == 1 and t.ndim == 1 and taken_at.ndim == 1
+        alike &= all(part.runs == 1 for part in (excitation.gain, *excitation.currents, *excitation.feedback))
+        deferred = record.nodes is None and alike and not (plan.clocked or plan.instant or plan.scales.jumps)
+        return cls(t, np.minimum(taken_at, np.asarray(plan.end)[..., None]), units, nodes, record.energy, deferred)
 
 
 def _chosen(plan: "Plan", wanted: Any) -> tuple[IntArray, IntArray]:

@@ -8,6 +8,7 @@ from hopfield_circuit.circuit import Array, Circuit, Dense, Kronecker, Penalty, 
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.circuit.stages import dependencies
 from hopfield_circuit.engine.codes import MAX_SLOPES, STEP
+from hopfield_circuit.simulation.assembly import has_energy
 from hopfield_circuit.simulation.snapshot import Snapshot, evaluate
 
 
@@ -63,11 +64,41 @@ class Scales:
     def has_loops(self) -> bool:
         """False only if the circuit is certainly feedforward."""
         circuit = self.circuit
-        if any(isinstance(term, Kronecker | Penalty) for term in circuit.coupling.terms):
+        if self.structured:
             return True
         hears = dependencies(circuit.coupling, circuit.G)
         rows = np.repeat(np.arange(circuit.n), np.diff(hears.indptr))
         return not ((rows > hears.indices).all() or (rows < hears.indices).all())
+
+    @property
+    def structured(self) -> bool:
+        """Whether a term of the coupling would be costly to write out."""
+        return any(isinstance(term, Kronecker | Penalty) for term in self.circuit.coupling.terms)
+
+    @cached_property
+    def asymmetry(self) -> float:
+        """``|T - T'| / |T + T'|`` of the first run; an estimate for a structured coupling."""
+        circuit, first = self.circuit, self.circuit.coupling.terms[0]
+        if isinstance(first, Dense) and len(circuit.coupling.terms) == 1 and first.symmetric:
+            return 0.0
+        if self.structured:  # x'Ty = y'Tx for all x and y exactly if T is symmetric
+            probes = np.random.default_rng(0).standard_normal((8, circuit.n))
+            T = probes @ np.array([circuit.coupling.apply(x) for x in probes]).T * (1 - np.eye(8))
+        else:
+            T = circuit.T
+        odd, even = np.sqrt(((T - T.T) ** 2).sum()), np.sqrt(((T + T.T) ** 2).sum())
+        return float(odd / even) if even else np.inf if odd else 0.0
+
+    @property
+    def symmetric(self) -> bool:
+        return self.asymmetry < 1e-9
+
+    @cached_property
+    def can_oscillate(self) -> bool:
+        """False if the energy rules it out: then a run that turns to and fro is only finding its way down."""
+        circuit = self.circuit
+        gradient = has_energy(circuit) and circuit.coupling.runs == 1 and (circuit.gain * circuit.swing >= 0).all()
+        return not (gradient and self.symmetric)
 
     @cached_property
     def work(self) -> float:

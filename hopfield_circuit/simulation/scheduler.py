@@ -1,7 +1,6 @@
 """Sharing a plan's tiles out among threads."""
 
 import os
-import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import nullcontext
@@ -38,7 +37,11 @@ class Scheduler:
         runs, n, trace = plan.runs, plan.circuit.n, None
         if sampling := plan.sampling:
             shape = (runs, sampling.t.shape[-1], len(sampling.units))
-            trace = np.empty(shape), np.empty(shape), np.full(shape[:2], np.nan)
+            trace = (
+                np.empty(shape),
+                np.empty((*shape[:2], 0) if sampling.deferred else shape),
+                np.full(shape[:2], np.nan),
+            )
         outcome = Outcome(np.empty((runs, n)), np.empty((runs, n)), np.empty((4, runs)), trace)
         done = [0.0] * len(plan.tiles)
         cores = threads or available_threads()
@@ -66,6 +69,9 @@ class Scheduler:
                 if n * lanes <= _KEPT_VALUES:
                     self._idle[lanes, crew].append(workspace)
 
+        for lanes in {lanes for _, lanes in plan.tiles}:  # any compiling happens here, where Ctrl-C can reach it
+            if not self._idle.setdefault((lanes, crew), []):
+                self._idle[lanes, crew].append(Workspace(plan, lanes, crew))
         with one_blas_thread() if self._blas else nullcontext():
             if workers == 1 and not self._calls_back:
                 work(progress)
@@ -84,9 +90,7 @@ class Scheduler:
         return outcome
 
     def _workspace(self, lanes: int, crew: int) -> Workspace:
-        with _BUILDING:  # so that two threads do not both pack the same matrices
-            idle = self._idle.setdefault((lanes, crew), [])
-            return idle.pop() if idle else Workspace(self.plan, lanes, crew)
-
-
-_BUILDING = threading.Lock()
+        try:
+            return self._idle[lanes, crew].pop()
+        except IndexError:
+            return Workspace(self.plan, lanes, crew)

@@ -15,6 +15,8 @@ from hopfield_circuit.simulation.assembly import Excitation, build_model, build_
 from hopfield_circuit.simulation.layout import Layout, put
 from hopfield_circuit.simulation.timetable import Timetable
 
+JUST_BEFORE = 1 - 1e-13  # at a run's end, a signal that jumps just then has not yet jumped
+
 
 class Snapshot(NamedTuple):
     """A circuit at some states. Each array has one row for each state."""
@@ -35,8 +37,10 @@ def evaluate(circuit: Circuit, u: ArrayLike, gain: Value = 1.0, t: float = 0.0, 
     return snapshot(circuit, excitation, per_unit(u, circuit.n, "u"), t, t or 1.0)
 
 
-def snapshot(circuit: Circuit, excitation: Excitation, u: Array, t: Value, stop: Value) -> Snapshot:
-    """As `evaluate`, at the time `t` of a run that ends at `stop`."""
+def snapshot(
+    circuit: Circuit, excitation: Excitation, u: Array, t: Value, stop: Value, *, derivatives: bool = True
+) -> Snapshot:
+    """As `evaluate`, at the time `t` of a run that ends at `stop`. Without `derivatives`, only `v` and `energy`."""
     signals: Sequence = excitation.signals
     count = common_runs([circuit.runs, count_runs(u), count_runs(excitation.bias), *(s.runs for s in signals)])
     layout = Layout(
@@ -44,7 +48,9 @@ def snapshot(circuit: Circuit, excitation: Excitation, u: Array, t: Value, stop:
     )
     clock = build_signals(layout, len(signals))
     meter, drives = build_model(circuit, excitation, layout, clock, np.float64)
-    result = Snapshot(*np.empty((4, count, circuit.n)), np.full(count, np.nan))
+    arrays = {"v": meter.v} | ({"u": meter.u, "current": meter.coupled, "slopes": meter.slopes} if derivatives else {})
+    shapes = {name: (count, circuit.n if name in arrays else 0) for name in Snapshot._fields[:4]}
+    result = Snapshot(*map(np.empty, shapes.values()), np.full(count, np.nan))  # type: ignore[call-arg]
     for first in range(0, count, layout.lanes):
         runs = slice(first, min(first + layout.lanes, count))
         size = runs.stop - first
@@ -52,15 +58,17 @@ def snapshot(circuit: Circuit, excitation: Excitation, u: Array, t: Value, stop:
         if not first or np.ndim(stop) or any(signal.runs > 1 for signal in signals):
             Timetable.of([signal.take(runs) for signal in signals], of_runs(stop, runs, 0)).install(clock, layout)
         put(clock.t, np.atleast_1d(of_runs(t, runs, 0)))
-        clock.horizon[:] = clock.t * (1 - 1e-13)
+        clock.horizon[:] = clock.t * JUST_BEFORE
         put(layout.grid(meter.u), np.atleast_2d(of_runs(u, runs)))
         meter.v[:] = 0
         model.evaluate(meter)
-        model.differentiate(meter)
-        for out, array in zip(result[:4], (meter.u, meter.v, meter.coupled, meter.slopes), strict=True):
-            out[runs] = layout.grid(array)[:, :size].T
+        if derivatives:
+            model.differentiate(meter)
+        for name, array in arrays.items():
+            getattr(result, name)[runs] = layout.grid(array)[:, :size].T
         if has_energy(circuit):
             model.weigh(meter, drives)
             result.energy[runs] = meter.energy[:size]
-    result.current[:] += excitation.bias - result.u / circuit.R
+    if derivatives:
+        result.current[:] += excitation.bias - result.u / circuit.R
     return result

@@ -16,6 +16,7 @@ from hopfield_circuit.engine.tile import Tile
 from hopfield_circuit.simulation.assembly import Excitation
 from hopfield_circuit.simulation.jacobian import Jacobian
 from hopfield_circuit.simulation.layout import Layout
+from hopfield_circuit.simulation.scales import Scales
 
 LARGEST_IN_LANES = 64
 _LARGEST_ALONE = 24  # in a tile of one lane, LAPACK is faster from here on
@@ -45,7 +46,9 @@ def uses_blas(circuit: Circuit) -> bool:
 
 def build_solver(circuit: Circuit, excitation: Excitation, layout: Layout, tile: Tile) -> linear.Solver:
     """A solver for a tile of one lane or one vector."""
-    n, lanes, jacobian = circuit.n, layout.lanes, Jacobian.of(circuit, excitation)
+    n, lanes, coupling = circuit.n, layout.lanes, circuit.coupling
+    full = lanes == 1 and coupling.runs == 1 and not is_sparse(circuit) and Scales.of(circuit).work > 0.2 * n * n
+    jacobian = Jacobian.of(circuit, excitation, without_T=full)
     size = layout.vectors * WIDTH
     places = np.concatenate([[0], *(WIDTH + k * size + np.arange(n) * lanes for k in (0, 1))])
     places = np.append(places, WIDTH + 2 * size + np.arange(len(excitation.signals)) * WIDTH)
@@ -69,6 +72,9 @@ def build_solver(circuit: Circuit, excitation: Excitation, layout: Layout, tile:
     if is_sparse(circuit):
         vars(solver)["callbacks"] = _SparseSolver(solver, n)
         return solver
+    if full:
+        solver.update(full=True, coupling=aligned(n * n, np.float64))
+        solver.coupling[: n * n] = (circuit.T.toarray() if sparse.issparse(circuit.T) else circuit.T).ravel()
     solver.update(matrix=aligned(n * n * lanes, np.float64), swaps=np.zeros(n, np.int32))
     if lanes == 1 and uses_blas(circuit):
         from numba.extending import get_cython_function_address

@@ -62,7 +62,8 @@ def _staged(cls: type[stages.Stages], table: tableaus.Tableau, layout: Layout, t
 
 def _runge_kutta(table: tableaus.Tableau, plan: "Plan", layout: Layout, tile: Tile) -> Built:
     members = {"reuses_last": np.array_equal(table.a[-1], table.a[-2]), "patience": plan.patience}
-    return Built(*_staged(runge_kutta.RungeKutta, table, layout, tile, **members), runge_kutta.step, stages.between)
+    struct = _staged(runge_kutta.RungeKutta, table.on_differences(), layout, tile, **members)
+    return Built(*struct, runge_kutta.step, stages.between)
 
 
 def _rosenbrock(plan: "Plan", layout: Layout, tile: Tile) -> Built:

@@ -1,14 +1,21 @@
 """A run's signals, tabulated for the engine."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array, Geometric, IntArray, Linear, Sampled, Signal
+from hopfield_circuit.circuit import Array, Constant, Geometric, IntArray, Linear, Sampled, Signal
 from hopfield_circuit.circuit.signals import Value
 from hopfield_circuit.engine.signals import BEGIN, END, GAIN, PIECE_SIZE, Signals
 from hopfield_circuit.simulation.layout import Layout, put
+
+
+def _is_plain_ramp(signal: Signal) -> bool:
+    return isinstance(signal, Constant | Linear | Geometric) and not any(
+        isinstance(x, np.ndarray) for x in vars(signal).values()
+    )
 
 
 class Timetable(NamedTuple):
@@ -23,6 +30,13 @@ class Timetable(NamedTuple):
     @classmethod
     def of(cls, signals: Sequence[Signal], stop: Value, *, fitted_breaks: bool = True) -> "Timetable":
         """Without `fitted_breaks`, the joints in a tabulated function are not corners."""
+        plain = isinstance(stop, float) and all(map(_is_plain_ramp, signals))
+        return (
+            _remembered(tuple(signals), stop, fitted_breaks) if plain else cls._tabulate(signals, stop, fitted_breaks)
+        )
+
+    @classmethod
+    def _tabulate(cls, signals: Sequence[Signal], stop: Value, fitted_breaks: bool) -> "Timetable":
         tables = [signal.segments(stop) for signal in signals]
         runs = max(np.size(stop), *(table.begin.shape[1] for table in tables))
         first = np.cumsum([0, *(len(table.begin) for table in tables)])
@@ -45,6 +59,9 @@ class Timetable(NamedTuple):
         table = columns(self.pieces, layout)
         signals.update(first=self.first, table=table, columns=table.shape[-1])
         signals.active[:] = 0
+
+
+_remembered = lru_cache(maxsize=16)(Timetable._tabulate)
 
 
 def columns(table: Array, layout: Layout) -> Array:

@@ -18,7 +18,10 @@ _BATCH_VALUES = 4_000_000
 def statuses(plan: Plan, settings: Settings, outcome: Outcome, threads: int | None) -> IntArray:
     """Each run's final status code."""
     status = outcome.ends[1].astype(np.intp)
-    if status.max() == codes.RESTING:
+    highest = status.max()
+    if highest >= codes.OSCILLATING and plan.method.adaptive and not plan.scales.can_oscillate:
+        status[status == codes.OSCILLATING] = codes.ENDED
+    if highest == codes.RESTING:
         resting = np.flatnonzero(status == codes.RESTING)
         status[resting] = np.where(np.isnan(outcome.ends[2, resting]), codes.ENDED, codes.SETTLED)
         if plan.scales.has_loops or plan.excitation.feedback:

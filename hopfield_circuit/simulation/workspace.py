@@ -87,7 +87,8 @@ class Workspace:
             built.stepper.between = built.between.address(built.stepper)
             tile.recorder.update(
                 record=recording.record.address(tile),
-                weigh=tile.weigh if sampling.energy else 0,
+                measures=not sampling.deferred,
+                weigh=tile.weigh if sampling.energy and not sampling.deferred else 0,
                 samples=sampling.t.shape[-1],
                 kept=len(sampling.units),
                 units=sampling.units,
@@ -137,7 +138,8 @@ class Workspace:
         tile.breaks = columns(table.breaks[-1:] if plan.clocked else table.breaks, layout)
         tile.columns = tile.breaks.shape[1]
         put(tile.watch.still, np.array([np.inf]) if plan.noisy else table.still)
-        put(tile.watch.free, np.array([np.inf]) if plan.noisy else table.free)
+        only_zigzags = plan.noisy or not (plan.method.adaptive or plan.clocked or plan.scales.can_oscillate)
+        put(tile.watch.free, np.array([np.inf]) if only_zigzags else table.free)
         if plan.sampling:
             times = np.atleast_2d(of_runs(plan.sampling.taken_at, runs)).T
             tile.recorder.times = columns(np.vstack([times, np.full(times.shape[1], np.inf)]), layout)

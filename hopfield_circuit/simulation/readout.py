@@ -1,0 +1,53 @@
+"""From the engine's arrays to named nodes and traces."""
+
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from hopfield_circuit.circuit import Array
+from hopfield_circuit.simulation.plan import Plan
+from hopfield_circuit.simulation.result import Nodes, Trace
+from hopfield_circuit.simulation.snapshot import JUST_BEFORE, snapshot
+from hopfield_circuit.simulation.workspace import Outcome
+
+
+def final_nodes(plan: Plan, outcome: Outcome) -> Nodes:
+    circuit, probes = plan.circuit, plan.circuit.probes
+    if probes is None:
+        return Nodes(circuit.names or (), outcome.v if circuit.names else outcome.v[:, :0])
+    rows, units, t = np.arange(len(probes.names)), np.arange(circuit.n), np.asarray(plan.end)[..., None] * JUST_BEFORE
+    voltages = probes.voltages(rows, units, outcome.u[:, None], outcome.v[:, None], t, plan.settings.stop)
+    return Nodes(probes.names, voltages[:, 0])
+
+
+def trace_of(plan: Plan, outcome: Outcome) -> Trace | None:
+    if plan.sampling is None or outcome.trace is None:
+        return None
+    sampling, (u, v, energy), probes, stop = plan.sampling, outcome.trace, plan.circuit.nodes, plan.settings.stop
+    circuit, excitation = plan.circuit, plan.excitation
+
+    @cache
+    def measured() -> tuple[Array, Array]:
+        if not sampling.deferred:
+            return v, energy
+        times = np.tile(sampling.taken_at, len(u))
+        state = snapshot(circuit, excitation.take(0), u.reshape(-1, circuit.n), times, stop, derivatives=False)
+        return state.v.reshape(u.shape), state.energy.reshape(energy.shape) if sampling.energy else energy
+
+    def when() -> Array:
+        return np.minimum(sampling.t, np.asarray(stop)[..., None] * JUST_BEFORE)
+
+    def nodes() -> Nodes:
+        if probes is None or not len(sampling.nodes):
+            return Nodes((), u[..., :0])
+        voltages = probes.voltages(sampling.nodes, sampling.units, u, measured()[0], when(), stop)
+        return Nodes([probes.names[row] for row in sampling.nodes], voltages)
+
+    later: dict[str, Any] = {
+        "v": lambda: measured()[0],
+        "energy": lambda: measured()[1],
+        "gain": lambda: excitation.gain.at(when(), stop),
+        "nodes": nodes,
+    }
+    return Trace(sampling.t.copy(), sampling.units.copy(), u, **{name: partial(work) for name, work in later.items()})  # type: ignore[arg-type]
