@@ -13,7 +13,7 @@ from hopfield_circuit.circuit.arrays import Array, Runs, common_runs, count_runs
 from hopfield_circuit.circuit.signals import Drive, Signal, SignalLike, as_signal
 from hopfield_circuit.errors import InputError, suggest
 
-METHODS = ("auto", "exact", "sequential", "etd2", "euler", "rk4", "rk45", "stiff", "implicit", "penalty")
+METHODS = ("auto", "exact", "sequential", "etd2", "euler", "rk4", "rk45", "stiff", "bdf", "implicit", "penalty")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Settings:
     inputs
         Currents added to the circuit's ``I``, ``(n,)`` or ``(runs, n)``.
     method, dt
-        One of `METHODS`, and the step of a fixed-step method. It is the longest step of ``rk45`` and ``stiff``, and
+        One of `METHODS`, and the step of a fixed-step method. It is the longest step of an adaptive one, and
         the first of ``implicit``.
     clock
         Run as a discrete iteration with this period: each tick sets ``u = R (T V + I)``.

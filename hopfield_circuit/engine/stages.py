@@ -57,6 +57,25 @@ def error_floor(tile: Any, block: int) -> Any:
 
 
 @inline
+def error_scale(tile: Any, floor: Any, j: int) -> Any:
+    """The voltages that the errors in vector `j` are relative to, in the precision of `floor`."""
+    size = like(floor, maximum(abs(tile.y[j]), abs(tile.before[j]))) + minimum(floor, tile.linear_range[j])
+    return maximum(size, 1e-37 if is_single(size) else 1e-300)
+
+
+@inline
+def error_square(model: Any, squares: Any, worst: Any) -> Any:
+    """The mean square error, unless a few nodes of a large circuit hold all of it."""
+    return doubles(maximum(lane_sum(model, squares) / model.n, lane_max(model, worst) * 0.003))
+
+
+@inline
+def shortest_step(tile: Any, block: int) -> Any:
+    """A step this short is accepted whatever its error."""
+    return maximum(tile.t[block] * (4 * SAME_TIME), tile.shortest_step)
+
+
+@inline
 def judge(stages: Any) -> None:
     """Accept or reject each lane's step from the tableau's error estimate, and choose its next."""
     tile, model = stages.tile, stages.tile.model
@@ -65,13 +84,9 @@ def judge(stages: Any) -> None:
         squares = worst = zeros(stages)
         per_tolerance = like(squares, h / tile.rtol)
         for j in range(block, model.vectors, model.blocks):
-            size = like(squares, maximum(abs(tile.y[j]), abs(tile.before[j])))
-            size = maximum(size + minimum(floor, tile.linear_range[j]), 1e-37 if is_single(size) else 1e-300)
-            error = combine(stages, stages.error, stages.count, j) * per_tolerance / size
+            error = combine(stages, stages.error, stages.count, j) * per_tolerance / error_scale(tile, floor, j)
             squares, worst = squares + error * error, maximum(worst, error * error)
-        # The mean square, unless a few nodes of a large circuit hold all of the error.
-        square = doubles(maximum(lane_sum(model, squares) / model.n, lane_max(model, worst) * 0.003))
-        shortest = maximum(tile.t[block] * (4 * SAME_TIME), tile.shortest_step)
+        square, shortest = error_square(model, squares, worst), shortest_step(tile, block)
         accepted = (tile.status[block] == RUNNING) & ((square <= 1.0) | (h <= 1.5 * shortest))
         level = where(square < 1e30, doubles(rough_log2(maximum(square, 1e-12))) * (LN2 / 2), 35.0)
         # Proportional-integral control, which steadies the step at the edge of stability.

@@ -66,9 +66,9 @@ def execute(
         return plan, outcome, plan.name
     stiff = np.flatnonzero(outcome.ends[1] == codes.STIFF)
     _, again, _ = execute(
-        *some_runs(circuit, settings.replace(method="stiff", rtol=plan.rtol), stiff), threads, progress
+        *some_runs(circuit, settings.replace(method=plan.stiff_method, rtol=plan.rtol), stiff), threads, progress
     )
     outcome.u[stiff], outcome.v[stiff], outcome.ends[:, stiff] = again[:3]
     for whole, part in zip(outcome.trace or (), again.trace or (), strict=True):
         whole[stiff] = part
-    return plan, outcome, "stiff" if len(stiff) == plan.runs else "rk45 and stiff"
+    return plan, outcome, plan.stiff_method if len(stiff) == plan.runs else f"rk45 and {plan.stiff_method}"

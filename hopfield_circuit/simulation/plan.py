@@ -84,7 +84,16 @@ class Plan:
             return "rk45"
         self.patience = 6000.0 if is_sparse(circuit) else 600 + 25 * circuit.n**3 / scales.work
         spread = np.median(np.minimum(settings.stop, np.maximum(scales.slowest, settings.stop / 100)) / scales.fastest)
-        return "stiff" if spread > 3 * self.patience else "rk45"
+        return self.stiff_method if spread > 3 * self.patience else "rk45"
+
+    @property
+    def stiff_method(self) -> str:
+        """A multistep method factors seldom, but must start anew after each jump, corner and draw of noise."""
+        settings = self.settings
+        signals = [self.gain, *(drive.signal for drive in (*self.circuit.sources, *settings.bias, *settings.feedback))]
+        if self.circuit.n <= LARGEST_IN_LANES or self.noisy or self.scales.jumps:
+            return "stiff"
+        return "bdf" if sum(len(signal.segments(settings.stop).begin) for signal in signals) < 40 else "stiff"
 
     @cached_property
     def _stable_step(self) -> Array:
@@ -250,7 +259,7 @@ class Plan:
         elif any(isinstance(term, Kronecker) for term in terms) and n > 2500:
             alone = 3 if self.name == "penalty" else 8
         if self.method.implicit:
-            widest = WIDTH if n <= LARGEST_IN_LANES else 1
+            widest = WIDTH if n <= LARGEST_IN_LANES and self.name != "bdf" else 1
         if self.shuffles or n * WIDTH > _TILE_VALUES:
             widest = 1
         while widest > WIDTH and (2 * widest > self.runs or n * widest > _TILE_VALUES):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hopfield_circuit.engine import (
+    bdf,
     exponential,
     implicit,
     model,
@@ -70,6 +71,22 @@ def _rosenbrock(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     table, solver = tableaus.RODAS, build_solver(plan.circuit, plan.excitation, layout, tile)
     members = {"solver": solver, "mix": table.mix, "d": table.d, "drift": layout.array(np.float64)}
     return Built(*_staged(rosenbrock.Rosenbrock, table, layout, tile, **members), rosenbrock.step, stages.between)
+
+
+def _bdf(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    struct = layout.struct(
+        bdf.Multistep,
+        tile.real,
+        tile=tile,
+        solver=build_solver(plan.circuit, plan.excitation, layout, tile),
+        times=np.zeros(bdf.HISTORY),
+        states=layout.array(np.float64, bdf.HISTORY),
+        weights=np.zeros(bdf.HISTORY),
+        base=layout.array(np.float64),
+        counts=np.zeros(bdf.COUNTS, np.int64),
+        measures=np.zeros(bdf.MEASURES),
+    )
+    return Built(*struct, bdf.step, bdf.between)
 
 
 def _implicit(plan: "Plan", layout: Layout, tile: Tile) -> Built:
@@ -168,5 +185,6 @@ METHODS = {
     "rk4": Method(partial(_runge_kutta, tableaus.RK4), stable_up_to=2.785),
     "rk45": Method(partial(_runge_kutta, tableaus.RK45), adaptive=True),
     "stiff": Method(_rosenbrock, adaptive=True, implicit=True),
+    "bdf": Method(_bdf, adaptive=True, implicit=True),
     "implicit": Method(_implicit, adaptive=True, implicit=True),
 }

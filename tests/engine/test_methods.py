@@ -30,7 +30,7 @@ def test_order(method, order):
     assert np.log2(errors[0] / errors[1]) == pytest.approx(order, abs=0.2)
 
 
-@pytest.mark.parametrize("method", ["rk45", "stiff"])
+@pytest.mark.parametrize("method", ["rk45", "stiff", "bdf"])
 @pytest.mark.parametrize("rtol", [1e-4, 1e-7, 1e-10])
 def test_error_follows_the_tolerance_along_the_trajectory(method, rtol):
     trace = hc.simulate(CIRCUIT, SETTINGS, method=method, rtol=rtol, record=37).trace
@@ -123,7 +123,7 @@ def test_a_stiff_circuit_takes_few_steps_under_auto(n, density, runs):
         rtol=1e-8,
         atol=1e-10,
     )
-    assert result.method == "stiff" and result.steps.max() < 400
+    assert result.method == ("stiff" if n < 64 else "bdf") and result.steps.max() < 1500
     np.testing.assert_allclose(result.u, [expected.y[:, -1]] * runs, atol=1e-5)
 
 

@@ -55,7 +55,7 @@ def test_structured_terms_equal_their_matrices(sizes, kinds, runs, first):
     assert (coupling.row_sums() >= np.abs(expected).sum(axis=1) - 1e-11).all()
 
 
-@pytest.mark.parametrize("method", ["auto", "stiff", "rk4"])
+@pytest.mark.parametrize("method", ["auto", "stiff", "bdf", "rk4"])
 @pytest.mark.parametrize("runs", [2, 35])
 def test_every_value_may_differ_between_runs(method, runs):
     rng = np.random.default_rng(runs)

@@ -13,7 +13,7 @@ def status(circuit, **settings):
     return hc.simulate(circuit, **settings).status[0]
 
 
-@pytest.mark.parametrize("method", ["auto", "stiff", "etd2", "rk4", "exact"])
+@pytest.mark.parametrize("method", ["auto", "stiff", "bdf", "etd2", "rk4", "exact"])
 @pytest.mark.parametrize("scale", [1e-9, 1.0])
 def test_settling_time_of_an_rc(method, scale):
     result = hc.simulate(hc.Circuit([[0.0]], scale, 1e3, 1e-9), stop=2e-5, method=method)
@@ -87,7 +87,7 @@ def test_sliding_along_a_jump_gets_to_the_end():
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("method", ["auto", "stiff"])
+@pytest.mark.parametrize("method", ["auto", "stiff", "bdf"])
 def test_a_slow_unbiased_anneal_ends_at_the_right_corner(seed, method):
     rng = np.random.default_rng(seed)
     upper = np.triu(rng.normal(size=(24, 24)), 1) / np.sqrt(24)
