@@ -122,6 +122,6 @@ def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.
         u=state.u[0],
         v=state.v[0],
         energy=float(state.energy[0]),
-        stable=not stability.unstable(circuit, excitation, state, 0.0, 1.0)[0],
+        stable=not stability.growing_modes(circuit, excitation, state, 0.0, 1.0)[0],
         eigenvalues=stability.eigenvalues(circuit, excitation, state) if circuit.n <= stability.DENSE_UP_TO else None,
     )

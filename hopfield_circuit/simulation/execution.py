@@ -68,7 +68,5 @@ def execute(
     _, again, _ = execute(
         *some_runs(circuit, settings.replace(method=plan.stiff_method, rtol=plan.rtol), stiff), threads, progress
     )
-    outcome.u[stiff], outcome.v[stiff], outcome.ends[:, stiff] = again[:3]
-    for whole, part in zip(outcome.trace or (), again.trace or (), strict=True):
-        whole[stiff] = part
+    outcome.replace_runs(stiff, again)
     return plan, outcome, plan.stiff_method if len(stiff) == plan.runs else f"rk45 and {plan.stiff_method}"

@@ -48,8 +48,8 @@ def simulate(
         settings = settings.replace(gain=gain)
 
     plan, outcome, method = execute(circuit, settings, threads, progress)
-    status = statuses(plan, settings, outcome, threads)
-    energy, _, settled, steps = outcome.ends
+    status = statuses(plan, settings, outcome, method, threads)
+    energy, _, settled, steps, _ = outcome.ends
     return Result(
         u=outcome.u,
         v=outcome.v,

@@ -12,6 +12,7 @@ from hopfield_circuit.simulation.jacobian import Jacobian
 from hopfield_circuit.simulation.scales import Scales
 from hopfield_circuit.simulation.snapshot import Snapshot
 
+Rates = NDArray[np.complex128]
 DENSE_UP_TO = 500
 _BATCHED_UP_TO = 24
 
@@ -43,7 +44,7 @@ def _dense(jacobian: Jacobian, factors: Array, runs: slice, n: int) -> Array:
     return matrices
 
 
-def eigenvalues(circuit: Circuit, excitation: Excitation, state: Snapshot) -> NDArray[np.complex128]:
+def eigenvalues(circuit: Circuit, excitation: Excitation, state: Snapshot) -> Rates:
     """Of the first state's linearisation, in 1/s, the least stable first."""
     matrices = _dense(*_entries(circuit, excitation, state, 0.0, 1.0), slice(0, 1), circuit.n)
     rates = np.linalg.eigvals(
@@ -52,16 +53,17 @@ def eigenvalues(circuit: Circuit, excitation: Excitation, state: Snapshot) -> ND
     return np.sort_complex(rates)[::-1]
 
 
-def _grows(matrices: Array, slowest: Array) -> NDArray[np.bool_]:
+def _growth(matrices: Array, slowest: Array) -> Rates:
     """A marginal mode, such as an integrator's, counts as stable."""
     if not matrices.size:
-        return np.zeros(len(matrices), dtype=bool)
+        return np.zeros(len(matrices), dtype=complex)
     margin = np.maximum(1e-12 * np.abs(matrices).max(axis=(1, 2)), 1e-6 / np.where(slowest > 0, slowest, np.inf))
-    return np.linalg.eigvals(matrices).real.max(axis=1) > margin
+    rates = np.sort_complex(np.linalg.eigvals(np.nan_to_num(matrices)))[:, -1]
+    return np.where(rates.real > margin, rates, 0)
 
 
-def unstable(circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value, stop: Value) -> NDArray[np.bool_]:
-    """Which of the states a small push would lead away from."""
+def growing_modes(circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value, stop: Value) -> Rates:
+    """For each state, the eigenvalue with which a small push would grow fastest, in 1/s; 0 if none would."""
     jacobian, factors = _entries(circuit, excitation, state, t, stop)
     n, count, slowest = circuit.n, len(factors), Scales.of(circuit).slowest
     if n <= _BATCHED_UP_TO:
@@ -70,7 +72,7 @@ def unstable(circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value
             runs = slice(first, first + 4096)
             R, C = of_runs(circuit.R, runs), of_runs(circuit.C, runs)
             matrices = _state_matrices(_dense(jacobian, factors, runs, n), R, C, circuit.instant)
-            verdicts.append(_grows(matrices, of_runs(slowest, runs, 0)))
+            verdicts.append(_growth(matrices, of_runs(slowest, runs, 0)))
         return np.concatenate(verdicts)
 
     chosen: IntArray = np.arange(count)
@@ -78,10 +80,10 @@ def unstable(circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value
     if circuit.runs == 1 and jacobian.values.ndim == 1 and not excitation.feedback and not circuit.coupling.products:
         rounded = np.round(state.slopes / max(np.abs(state.slopes).max(), 1e-300), 2)
         _, chosen, twin = np.unique(rounded, axis=0, return_index=True, return_inverse=True)
-    return np.array([_unstable_alone(circuit, jacobian, factors[run], run) for run in chosen])[twin]
+    return np.array([_growth_alone(circuit, jacobian, factors[run], run) for run in chosen], dtype=complex)[twin]
 
 
-def _unstable_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: int) -> bool:
+def _growth_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: int) -> complex:
     from scipy.sparse.csgraph import connected_components
     from scipy.sparse.linalg import ArpackError, eigs
 
@@ -96,10 +98,10 @@ def _unstable_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: i
     looped = np.flatnonzero((np.bincount(component)[component] > 1) | (matrix.diagonal() > 0))
     matrix, R, C = matrix[looped][:, looped], R[looped], C[looped]
     if (abs(matrix).sum(axis=1) < 1 / R).all():
-        return False
-    if len(looped) <= (DENSE_UP_TO if circuit.instant.any() or np.isinf(R).any() else 60):
-        slowest = of_runs(Scales.of(circuit).slowest, run, 0)
-        return bool(_grows(_state_matrices(matrix.toarray()[None], R, C, circuit.instant[looped]), slowest)[0])
+        return 0
+    slowest = of_runs(Scales.of(circuit).slowest, run, 0)
+    if len(looped) <= (DENSE_UP_TO if Scales.of(circuit).can_oscillate or np.isinf(R).any() else 60):
+        return _growth(_state_matrices(matrix.toarray()[None], R, C, circuit.instant[looped]), slowest)[0]
     # A saddle has a loop gain above 1 whatever the capacitances are.
     loop = sparse.diags_array(np.minimum(R, 1e3 / abs(matrix).sum(axis=1))) @ matrix
     try:
@@ -107,5 +109,9 @@ def _unstable_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: i
             loop, k=1, which="LR", tol=1e-3, v0=np.cos(np.arange(len(looped))), maxiter=200, return_eigenvectors=False
         )
     except ArpackError:
-        return False
-    return bool(gain.real[0] > 1.001 and abs(gain.imag[0]) < 1e-3 * gain.real[0])
+        return 0
+    return (
+        (gain.real[0] - 1) / float(slowest or 1)
+        if gain.real[0] > 1.001 and abs(gain.imag[0]) < 1e-3 * gain.real[0]
+        else 0
+    )

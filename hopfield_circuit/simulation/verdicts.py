@@ -8,25 +8,33 @@ from hopfield_circuit.engine import codes
 from hopfield_circuit.simulation.execution import execute, some_runs
 from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.snapshot import snapshot
-from hopfield_circuit.simulation.stability import unstable
+from hopfield_circuit.simulation.stability import Rates, growing_modes
 from hopfield_circuit.simulation.workspace import Outcome
 
 _TRIAL_RUNS = 16
+_MOST_RADIANS = 3e5  # of a growing mode over the run, for it to be worth following
 _BATCH_VALUES = 4_000_000
 
 
-def statuses(plan: Plan, settings: Settings, outcome: Outcome, threads: int | None) -> IntArray:
-    """Each run's final status code."""
+def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, threads: int | None) -> IntArray:
+    """Each run's final status code. A run that long implicit steps held on an unstable state is done again."""
     status = outcome.ends[1].astype(np.intp)
-    highest = status.max()
+    highest, implicit = status.max(), method.endswith(("stiff", "bdf")) and not plan.noisy
     if highest >= codes.OSCILLATING and plan.method.adaptive and not plan.scales.can_oscillate:
         status[status == codes.OSCILLATING] = codes.ENDED
-    if highest == codes.RESTING:
-        resting = np.flatnonzero(status == codes.RESTING)
+    if highest == codes.RESTING or implicit:
+        resting = status == codes.RESTING
+        doubtful = resting | (status == codes.ENDED) if implicit and plan.scales.can_oscillate else resting
+        rates = _growing_modes(plan, outcome, np.flatnonzero(doubtful))
         status[resting] = np.where(np.isnan(outcome.ends[2, resting]), codes.ENDED, codes.SETTLED)
-        if plan.scales.has_loops or plan.excitation.feedback:
-            for runs in np.array_split(resting, min(len(resting) * plan.circuit.n // _BATCH_VALUES + 1, len(resting))):
-                status[runs[_on_saddle(plan, outcome, runs)]] = codes.SADDLE
+        held = implicit & (np.abs(rates) * np.minimum(outcome.ends[4], plan.dt) > 2) & (rates.real * plan.end > 10)
+        status[held | (resting & (rates != 0))] = codes.SADDLE
+        if len(runs := np.flatnonzero(held & (np.abs(rates) * plan.end < _MOST_RADIANS))):
+            circuit, shorter = some_runs(plan.circuit, settings, runs)
+            shorter = shorter.replace(dt=0.5 / np.abs(rates[runs]))
+            second_plan, second, second_method = execute(circuit, shorter, threads, None)
+            status[runs] = statuses(second_plan, shorter, second, second_method, threads)
+            outcome.replace_runs(runs, second)
     if plan.method.stable_up_to < np.inf:
         status[np.broadcast_to(plan.dt > plan.method.stable_up_to * plan.scales.fastest, plan.runs)] = codes.DIVERGED
     if plan.may_forget:
@@ -38,10 +46,17 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, threads: int | No
     return status
 
 
-def _on_saddle(plan: Plan, outcome: Outcome, runs: IntArray) -> np.ndarray:
-    circuit, excitation = plan.circuit.take(runs), plan.excitation.take(runs)
-    end, stop = of_runs(plan.end, runs, 0), of_runs(plan.settings.stop, runs, 0)
-    return unstable(circuit, excitation, snapshot(circuit, excitation, outcome.u[runs], end, stop), end, stop)
+def _growing_modes(plan: Plan, outcome: Outcome, chosen: IntArray) -> Rates:
+    """`growing_modes` at the end of the `chosen` runs, and 0 for the others."""
+    rates = np.zeros(plan.runs, dtype=complex)
+    if len(chosen) and (plan.scales.has_loops or plan.excitation.feedback):
+        for runs in np.array_split(chosen, min(len(chosen) * plan.circuit.n // _BATCH_VALUES + 1, len(chosen))):
+            circuit, excitation = plan.circuit.take(runs), plan.excitation.take(runs)
+            times = of_runs(plan.end, runs, 0), of_runs(plan.settings.stop, runs, 0)
+            rates[runs] = growing_modes(
+                circuit, excitation, snapshot(circuit, excitation, outcome.u[runs], *times), *times
+            )
+    return rates
 
 
 def _swayed(plan: Plan, settings: Settings, outcome: Outcome, runs: IntArray, threads: int | None) -> np.ndarray:

@@ -33,8 +33,14 @@ class Outcome(NamedTuple):
 
     u: Array
     v: Array
-    ends: Array  # (4, runs): energy, status code, settling time and steps
+    ends: Array  # (5, runs): energy, status code, settling time, steps, and the length of a further step
     trace: tuple[Array, Array, Array] | None  # u, v and energy
+
+    def replace_runs(self, runs: IntArray, other: "Outcome") -> None:
+        """Overwrite `runs` with the outcome of running them again."""
+        self.u[runs], self.v[runs], self.ends[:, runs] = other.u, other.v, other.ends
+        for whole, part in zip(self.trace or (), other.trace or (), strict=True):
+            whole[runs] = part
 
 
 class Workspace:
@@ -67,7 +73,7 @@ class Workspace:
             drives=drives,
             adaptive=plan.method.adaptive,
             clocked=plan.clocked,
-            unbiased=plan.unbiased and plan.real == np.float64,
+            unbiased=plan.real == np.float64 and not plan.clocked and plan.unbiased,
             holds=(circuit.curves >= STEP).any(),
             max_steps=settings.max_steps if plan.method.adaptive else np.inf,
             ceiling=1e100 if plan.real == np.float64 else 1e30,
@@ -176,6 +182,7 @@ class Workspace:
         ends = outcome.ends[:, runs]
         ends[0] = tile.meter.energy[:count] if tile.weigh else np.nan
         ends[1], ends[2], ends[3] = tile.status[:count], tile.watch.settled[:count], tile.steps[:count]
+        ends[4] = tile.wanted[:count]
         if outcome.trace:
             for lane in np.flatnonzero(tile.recorder.taken[:count] < tile.recorder.samples):
                 for array in outcome.trace:

@@ -71,6 +71,13 @@ def test_one_run_fails_without_harming_its_neighbours():
     np.testing.assert_allclose(result.u[1:], 2.0, rtol=1e-5)
 
 
+@pytest.mark.parametrize("method", ["auto", "stiff", "bdf"])
+def test_long_implicit_steps_do_not_hide_the_onset_of_oscillation(method):
+    circuit = hc.Circuit(np.pad(RING, (0, 1)), [0.1, 0.2, 0, 1], C=[1e-4, 1e-4, 1e-4, 1])
+    trace = hc.simulate(circuit, stop=1, gain=hc.Linear(0.5, 8), method=method, record=np.linspace(0.999, 1, 50)).trace
+    assert np.ptp(trace.u[0, :, 0]) > 0.5
+
+
 def test_out_of_steps():
     assert status(hc.Circuit(RING), stop=100, gain=5, initial=[1, 0, 0], max_steps=20) == Status.OUT_OF_STEPS
 
