@@ -37,7 +37,7 @@ def per_unit(value: ArrayLike, n: int, name: str, *, infinite: bool = False) -> 
     return array if array.shape[-1:] == (n,) else np.broadcast_to(array, (*array.shape[:-1], n))
 
 
-def of_runs(array: Array, runs: Runs, ndim: int = 1) -> Array:
+def of_runs(array: Any, runs: Runs, ndim: int = 1) -> Any:
     """The rows of a per-run array; a shared one, of `ndim` dimensions, is returned whole."""
     if np.ndim(array) <= ndim:
         return array

@@ -70,7 +70,7 @@ class Probes:
             driven, weights = source.spread(len(self.names))
             wanted = place[driven] >= 0
             terms = source.signal.at(t, stop)[..., None] * weights[..., None, wanted]
-            np.add.at(total, (slice(None), slice(None), place[driven[wanted]]), terms)
+            np.add.at(total.T, place[driven[wanted]], np.broadcast_to(terms, (*u.shape[:2], wanted.sum())).T)
         return total
 
     def take(self, runs: Runs) -> Probes:

@@ -108,6 +108,16 @@ class Settings:
         if self.clock is not None and self.method not in ("auto", "exact", "sequential"):
             raise InputError(f"{self.method} cannot run clocked. Use exact or sequential.", field="method")
 
+    @property
+    def drives(self) -> tuple[tuple[Drive, ...], tuple[Drive, ...]]:
+        """`bias` and `feedback`, each as the tuple that it has been turned into."""
+        return vars(self)["bias"], vars(self)["feedback"]
+
+    @property
+    def noisy(self) -> bool:
+        """Whether `noise` or `noise_density` is given."""
+        return isinstance(self.noise, Drive) or isinstance(self.noise_density, Drive)
+
     def given(self) -> list[tuple[str, Any]]:
         """The names and values of the settings that were not left alone."""
         return [item for item in vars(self).items() if item[1] is not _DEFAULTS[item[0]]]
@@ -161,7 +171,7 @@ def _whole(value: Any, name: str) -> Any:
     least = 0 if name in ("seed", "first_run") else 1
     if name == "first_run" and np.ndim(value) == 1:
         return np.array(value, dtype=np.int64)
-    if not isinstance(value, int | float | np.number) or not least <= value < 2**63 or value % 1:
+    if not isinstance(value, int | float | np.integer | np.floating) or not least <= value < 2**63 or value % 1:
         raise InputError(f"is {value!r}. Give a whole number from {least} to 2^63 - 1.", field=name)
     return int(value)
 

@@ -185,7 +185,7 @@ class Ramp(Signal):
 
 @dataclass(frozen=True)
 class Pulse(Signal):
-    """As in SPICE: `low`, then after `delay` an edge of `rise`, `high` for `width`, an edge of `fall`; each `period`."""
+    """As in SPICE: `low` for `delay`, then each `period` an edge of `rise`, `high` for `width`, an edge of `fall`."""
 
     low: Value
     high: Value

@@ -29,7 +29,7 @@ def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
 def address(array: NDArray[Any]) -> int:
     """Where a contiguous array begins."""
     if array.flags.writeable and array.size:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # several times quicker than the line below
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # quicker than the line below
     return array.ctypes.data
 
 

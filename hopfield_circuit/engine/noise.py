@@ -17,7 +17,7 @@ _QUANTILE = (-1.39542239, 1.71721703, -0.139080535, 0.0194385847, -0.00110595515
 def stream_keys(seed: int, streams: NDArray[Any]) -> NDArray[np.uint32]:
     """Two words for each stream of a seed, ``(2, streams)``: SplitMix64, started from the seed's own hash."""
 
-    def splitmix(state: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    def splitmix(state: NDArray[Any]) -> NDArray[Any]:
         state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9
         state = (state ^ (state >> 27)) * 0x94D049BB133111EB
         return state ^ (state >> 31)

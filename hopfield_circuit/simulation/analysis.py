@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hopfield_circuit.circuit import Array, Circuit, Constant, Drive, Settings, as_signal
+from hopfield_circuit.circuit import Array, Circuit, Constant, Settings, as_signal
 from hopfield_circuit.circuit.arrays import per_unit
 from hopfield_circuit.errors import SimulationError
 from hopfield_circuit.simulation import stability
@@ -67,11 +67,10 @@ def analyze(circuit: Circuit, settings: Settings | None = None) -> Analysis:
 
 
 def _objections(circuit: Circuit, settings: Settings | None) -> list[str]:
-    drives = [*circuit.sources, *(settings.bias if settings else ()), *(settings.feedback if settings else ())]  # type: ignore[misc]
+    drives = sum(settings.drives if settings else (), circuit.sources)
     varies = any(
         settings is None or drive.signal.segments(settings.stop).still_from(settings.stop).any() for drive in drives
     )
-    noises = (settings.noise, settings.noise_density) if settings else ()
     at_once = settings is not None and settings.clock is not None and settings.method != "sequential"
     faults = {
         "it is undefined with multipliers, or with currents from one node's voltage into another": not has_energy(
@@ -80,7 +79,7 @@ def _objections(circuit: Circuit, settings: Settings | None) -> list[str]:
         "T is not symmetric": not Scales.of(circuit).symmetric,
         "an amplifier's curve falls": (circuit.gain * circuit.swing < 0).any(),
         "an input or the self-feedback varies in time": varies,
-        "there is noise": circuit.noise_density.any() or any(isinstance(noise, Drive) for noise in noises),
+        "there is noise": circuit.noise_density.any() or (settings is not None and settings.noisy),
         "the clock updates all nodes at once": at_once,
     }
     return [fault for fault, present in faults.items() if present]

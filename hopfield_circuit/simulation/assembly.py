@@ -39,8 +39,8 @@ class Excitation(NamedTuple):
 
     def take(self, runs: Runs) -> "Excitation":
         """What acts on some of the runs, but for the noise."""
-        drives = ([drive.take(runs) for drive in group] for group in (self.currents, self.feedback))
-        return Excitation(self.gain.take(runs), of_runs(self.bias, runs), *drives)
+        currents, feedback = ([drive.take(runs) for drive in group] for group in (self.currents, self.feedback))
+        return Excitation(self.gain.take(runs), of_runs(self.bias, runs), currents, feedback)
 
     def feedback_entries(self, circuit: Circuit) -> tuple[IntArray, IntArray, Array]:
         """As `drive_entries`. An instantaneous unit gets no self-feedback: that would be an algebraic loop."""
@@ -60,7 +60,7 @@ def build_signals(layout: Layout, count: int) -> Signals:
 
 
 def _spans(circuit: Circuit) -> tuple[IntArray, IntArray]:
-    """Stretches of like amplifiers as rows (first unit, end, curve, annealed) in order of stage; and each stage's first."""
+    """Stretches of like amplifiers (first unit, end, curve, annealed) in order of stage, and each stage's first."""
     if "spans" not in circuit.memo:
         changes = np.diff([circuit.stages, circuit.curves, circuit.annealed], prepend=-1).any(axis=0)
         begin = np.flatnonzero(changes)

@@ -1,6 +1,6 @@
 """The analytic Jacobian of the currents, entry by entry, for the implicit methods and for stability."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Jacobian(NamedTuple):
     def of(cls, circuit: Circuit, excitation: Excitation, *, without_T: bool = False) -> "Jacobian":
         slopes, outputs, signals = 1, 1 + circuit.n, 1 + 2 * circuit.n
         T = Sparse.from_entries([], [], [], (1, 1)) if without_T else circuit.coupling.explicit()
-        parts = [(T.rows, T.indices, T.values, slopes + T.indices, 0 * T.indices)]
+        parts: list[Any] = [(T.rows, T.indices, T.values, slopes + T.indices, 0 * T.indices)]
         if G := circuit.G:
             parts.append((G.rows, G.indices, G.values, 0 * G.indices, 0 * G.indices))
         for term in circuit.coupling.products:
@@ -34,5 +34,5 @@ class Jacobian(NamedTuple):
         if excitation.feedback:
             units, numbers, weights = excitation.feedback_entries(circuit)
             parts.append((units, units, weights, slopes + units, signals + numbers))
-        rows, columns, values, left, right = zip(*parts, strict=True)
-        return cls(*map(np.concatenate, (rows, columns)), side_by_side(values), *map(np.concatenate, (left, right)))
+        rows, columns, left, right = (np.concatenate([part[k] for part in parts]) for k in (0, 1, 3, 4))
+        return cls(rows, columns, side_by_side([part[2] for part in parts]), left, right)

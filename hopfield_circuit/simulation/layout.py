@@ -60,9 +60,9 @@ class Layout:
         else:
             target[...] = (values[0] if values.ndim == target.ndim else values)[..., None]
 
-    def field(self, values: Array, dtype: DTypeLike, *, per_lane: bool = False) -> Broadcast:
+    def field(self, values: Array, dtype: Any) -> Broadcast:
         """Per-unit values, ``(n,)`` or ``(runs, n)``, stored no more often than they differ."""
-        shared = not per_lane and (values.ndim == 1 or len(values) == 1)
+        shared = values.ndim == 1 or len(values) == 1
         whole = self.lanes > 1 or self.n % WIDTH == 0  # the positions past the last node must hold 0
         if shared and whole and (values.strides[-1] == 0 or (values == values.flat[0]).all()):
             return _uniform(float(values.flat[0]), dtype)
@@ -71,7 +71,7 @@ class Layout:
         self.fill(data[: self.n * copies].reshape(self.n, copies), values)
         return Broadcast(data, self.blocks.bit_length() - 1 if shared else 0)
 
-    def struct(self, cls: type[S], real: DTypeLike, width: int = WIDTH, **members: Any) -> tuple[S, Array]:
+    def struct(self, cls: type[S], real: DTypeLike, width: int = WIDTH, /, **members: Any) -> tuple[S, Array]:
         """A struct with its per-lane members allocated, and the one array that holds them all."""
         struct = cls(real, width, **members)
         return struct, struct.allocate_lanes(self.blocks * WIDTH)

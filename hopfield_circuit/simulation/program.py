@@ -221,7 +221,9 @@ class Program:
             return ((number - 1, chosen) for number, chosen in enumerate(groups) if len(chosen))
 
         for name, matrix in (("v", circuit.coupling.explicit()), ("u", circuit.G)):
-            for place, chosen in by_stage(rows := matrix.rows) if matrix else ():
+            if matrix is None:
+                continue
+            for place, chosen in by_stage(rows := matrix.rows):
                 part = Sparse.from_entries(rows[chosen], matrix.indices[chosen], matrix.values[..., chosen], shape)
                 steps[place].append(self.matrix(part, (name, 0), ("coupled", 0), False))
         for term in circuit.coupling.products:

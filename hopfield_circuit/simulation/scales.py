@@ -7,7 +7,7 @@ import numpy as np
 from hopfield_circuit.circuit import Array, Circuit, Dense, Kronecker, Penalty, Sparse
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.circuit.stages import dependencies
-from hopfield_circuit.engine.codes import MAX_SLOPES, STEP
+from hopfield_circuit.engine.codes import LOGISTIC, MAX_SLOPES, SIGMOID, STEP
 from hopfield_circuit.simulation.assembly import has_energy
 from hopfield_circuit.simulation.snapshot import Snapshot, evaluate
 
@@ -113,6 +113,13 @@ class Scales:
             elif isinstance(term, Dense | Sparse):
                 total += term.matrix.size if isinstance(term, Dense) else 2 * len(term.indices)
         return total
+
+    @cached_property
+    def silent_at_zero(self) -> bool:
+        """Whether every output is 0 at ``u = 0``."""
+        circuit = self.circuit
+        lifted = (circuit.curves == SIGMOID) | (circuit.curves == LOGISTIC)
+        return not (lifted.any() or circuit.offset.any() or (circuit.low > 0).any() or (circuit.high < 0).any())
 
     @cached_property
     def at_zero(self) -> Snapshot:

@@ -1,5 +1,6 @@
 """Choosing and setting up the linear solver of an implicit method."""
 
+import ctypes
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
@@ -96,9 +97,8 @@ class _SparseSolver:
     """GMRES while the diagonal is preconditioner enough, since a random graph's LU factors fill in; then SuperLU."""
 
     def __init__(self, solver: linear.Solver, n: int) -> None:
-        import ctypes
-
-        self.solver, self.n, self.direct, self.factored = solver, n, False, None
+        self.solver, self.n, self.direct = solver, n, False
+        self.factored: Any = None
         self.leaves = LEAF_SIGNATURE(self.factor), LEAF_SIGNATURE(self.solve)
         solver.factor, solver.solve = (ctypes.cast(leaf, ctypes.c_void_p).value or 0 for leaf in self.leaves)
 

@@ -39,9 +39,8 @@ def _state_matrices(currents: Array, R: Array, C: Array, instant: NDArray[np.boo
 
 def _dense(jacobian: Jacobian, factors: Array, runs: slice, n: int) -> Array:
     values = of_runs(jacobian.values, runs) * factors[runs][:, jacobian.left] * factors[runs][:, jacobian.right]
-    matrices = np.zeros((len(values), n, n))
-    np.add.at(matrices, (slice(None), jacobian.rows, jacobian.columns), values)
-    return matrices
+    places = (np.arange(len(values))[:, None] * n + jacobian.rows) * n + jacobian.columns
+    return np.bincount(places.ravel(), values.ravel(), len(values) * n * n).astype(float).reshape(-1, n, n)
 
 
 def eigenvalues(circuit: Circuit, excitation: Excitation, state: Snapshot) -> Rates:

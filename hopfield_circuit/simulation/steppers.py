@@ -34,8 +34,7 @@ if TYPE_CHECKING:
 
 
 class Built(NamedTuple):
-    stepper: Stepper
-    lanes: Any  # the stepper's per-lane members, which are zeroed for each new run
+    struct: tuple[Stepper, Any]  # as `Layout.struct` gives it; the per-lane members are zeroed for each new run
     step: Any
     between: Any
 
@@ -64,13 +63,13 @@ def _staged(cls: type[stages.Stages], table: tableaus.Tableau, layout: Layout, t
 def _runge_kutta(table: tableaus.Tableau, plan: "Plan", layout: Layout, tile: Tile) -> Built:
     members = {"reuses_last": np.array_equal(table.a[-1], table.a[-2]), "patience": plan.patience}
     struct = _staged(runge_kutta.RungeKutta, table.on_differences(), layout, tile, **members)
-    return Built(*struct, runge_kutta.step, stages.between)
+    return Built(struct, runge_kutta.step, stages.between)
 
 
 def _rosenbrock(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     table, solver = tableaus.RODAS, build_solver(plan.circuit, plan.excitation, layout, tile)
     members = {"solver": solver, "mix": table.mix, "d": table.d, "drift": layout.array(np.float64)}
-    return Built(*_staged(rosenbrock.Rosenbrock, table, layout, tile, **members), rosenbrock.step, stages.between)
+    return Built(_staged(rosenbrock.Rosenbrock, table, layout, tile, **members), rosenbrock.step, stages.between)
 
 
 def _bdf(plan: "Plan", layout: Layout, tile: Tile) -> Built:
@@ -86,14 +85,12 @@ def _bdf(plan: "Plan", layout: Layout, tile: Tile) -> Built:
         counts=np.zeros(bdf.COUNTS, np.int64),
         measures=np.zeros(bdf.MEASURES),
     )
-    return Built(*struct, bdf.step, bdf.between)
+    return Built(struct, bdf.step, bdf.between)
 
 
 def _implicit(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     solver = build_solver(plan.circuit, plan.excitation, layout, tile)
-    return Built(
-        *layout.struct(implicit.Implicit, tile.real, tile=tile, solver=solver), implicit.step, implicit.between
-    )
+    return Built(layout.struct(implicit.Implicit, tile.real, tile=tile, solver=solver), implicit.step, implicit.between)
 
 
 def exponential_struct(
@@ -116,13 +113,13 @@ def exponential_struct(
 
 def _exact(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     return Built(
-        *exponential_struct(exponential.Exponential, plan, layout, tile), exponential.exact, exponential.between
+        exponential_struct(exponential.Exponential, plan, layout, tile), exponential.exact, exponential.between
     )
 
 
 def _etd2(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     struct = exponential_struct(exponential.Exponential, plan, layout, tile, first_current=layout.array(tile.real))
-    return Built(*struct, exponential.etd2, exponential.between)
+    return Built(struct, exponential.etd2, exponential.between)
 
 
 def _sequential(plan: "Plan", layout: Layout, tile: Tile) -> Built:
@@ -130,15 +127,15 @@ def _sequential(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     if not plan.sweeps:
         labels = np.arange(circuit.n) if isinstance(order, str) else np.asarray(order)
         distinct, group = np.unique(np.where(circuit.instant, labels[~circuit.instant][0], labels), return_inverse=True)
-        members = {"group": layout.field(group * 1.0, tile.real), "groups": len(distinct)}
+        members: dict[str, Any] = {"group": layout.field(group.astype(np.float64), tile.real), "groups": len(distinct)}
         members |= {"order": np.arange(len(distinct)), "shuffles": plan.shuffles}
         struct = exponential_struct(exponential.Exponential, plan, layout, tile, **members)
-        return Built(*struct, exponential.exact, exponential.between)
+        return Built(struct, exponential.exact, exponential.between)
     if layout.lanes > 1 and has_shared_nodes(plan):
         nodes = shared_nodes(plan, layout.lanes)
         members = {"nodes": nodes, "next_levels": np.zeros_like(tile.model.levels)}
         struct = exponential_struct(ticks.Ticks, plan, layout, tile, nodes.kind[-1], **members)
-        return Built(*struct, ticks.tick, exponential.between)
+        return Built(struct, ticks.tick, exponential.between)
     key = ("rows", plan.real, layout.lanes)
     if key not in circuit.memo:
         program = Program(plan.real, layout.lanes)
@@ -159,14 +156,14 @@ def _sequential(plan: "Plan", layout: Layout, tile: Tile) -> Built:
         order=np.arange(circuit.n if plan.shuffles else 1),
         shuffles=plan.shuffles,
     )
-    return Built(*struct, sequential.sweep, exponential.between)
+    return Built(struct, sequential.sweep, exponential.between)
 
 
 def _penalty(plan: "Plan", layout: Layout, tile: Tile) -> Built:
     tile.differentiate = model.differentiate.address(tile.model)
     members = penalty_members(plan.circuit, layout, tile.real)
     struct = exponential_struct(penalty.Penalized, plan, layout, tile, min(layout.lanes, WIDTH), **members)
-    return Built(*struct, penalty.step, exponential.between)
+    return Built(struct, penalty.step, exponential.between)
 
 
 class Method(NamedTuple):

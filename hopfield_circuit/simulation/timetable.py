@@ -30,10 +30,9 @@ class Timetable(NamedTuple):
     @classmethod
     def of(cls, signals: Sequence[Signal], stop: Value, *, fitted_breaks: bool = True) -> "Timetable":
         """Without `fitted_breaks`, the joints in a tabulated function are not corners."""
-        plain = isinstance(stop, float) and all(map(_is_plain_ramp, signals))
-        return (
-            _remembered(tuple(signals), stop, fitted_breaks) if plain else cls._tabulate(signals, stop, fitted_breaks)
-        )
+        if isinstance(stop, float) and all(map(_is_plain_ramp, signals)):
+            return _remembered(tuple(signals), stop, fitted_breaks)
+        return cls._tabulate(signals, stop, fitted_breaks)
 
     @classmethod
     def _tabulate(cls, signals: Sequence[Signal], stop: Value, fitted_breaks: bool) -> "Timetable":

@@ -37,7 +37,7 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
             outcome.replace_runs(runs, second)
     if plan.method.stable_up_to < np.inf:
         status[np.broadcast_to(plan.dt > plan.method.stable_up_to * plan.scales.fastest, plan.runs)] = codes.DIVERGED
-    if plan.may_forget:
+    if plan.rounding.may_decide:
         sound = np.flatnonzero(status <= codes.ENDED)
         for runs in np.split(sound, [_TRIAL_RUNS]):
             if not len(runs) or not len(swayed := runs[_swayed(plan, settings, outcome, runs, threads)]):
@@ -64,7 +64,7 @@ def _swayed(plan: Plan, settings: Settings, outcome: Outcome, runs: IntArray, th
     circuit, chosen = some_runs(plan.circuit, settings.replace(record=None), runs)
     nudge = 1e-14 * of_runs(plan.scales.row_sums, runs) * np.random.default_rng(0).standard_normal(circuit.n)
     nudge = np.nan_to_num(nudge, posinf=0.0, neginf=0.0)
-    inputs, u = 0.0 if chosen.inputs is None else chosen.inputs, outcome.u[runs]
+    inputs, u = np.asarray(0.0 if chosen.inputs is None else chosen.inputs), outcome.u[runs]
     twins = (execute(circuit, chosen.replace(inputs=inputs + sign * nudge), threads, None)[1].u for sign in (1, -1))
     return (
         np.max([np.abs(twin - u).max(axis=1) for twin in twins], axis=0)

@@ -73,7 +73,7 @@ class Workspace:
             drives=drives,
             adaptive=plan.method.adaptive,
             clocked=plan.clocked,
-            unbiased=plan.real == np.float64 and not plan.clocked and plan.unbiased,
+            unbiased=plan.real == np.float64 and plan.rounding.unbiased,
             holds=(circuit.curves >= STEP).any(),
             max_steps=settings.max_steps if plan.method.adaptive else np.inf,
             ceiling=1e100 if plan.real == np.float64 else 1e30,
@@ -86,11 +86,10 @@ class Workspace:
         if plan.method.adaptive:
             self._control_errors()
         tile.recorder, recorded = layout.struct(Recorder, np.float64)
-        built = plan.method.build(plan, layout, tile)
-        tile.stepper = built.stepper
-        built.stepper.step = built.step.address(built.stepper)
+        (stepper, own), step, between = plan.method.build(plan, layout, tile)
+        tile.stepper, stepper.step = stepper, step.address(stepper)
         if sampling := plan.sampling:
-            built.stepper.between = built.between.address(built.stepper)
+            stepper.between = between.address(stepper)
             tile.recorder.update(
                 record=recording.record.address(tile),
                 measures=not sampling.deferred,
@@ -114,9 +113,7 @@ class Workspace:
         self._timed_per_run = np.ndim(settings.stop) or np.ndim(plan.dt) or any(s.runs > 1 for s in excitation.signals)
         if not self._timed_per_run:
             self._set_times(slice(0, 1))
-        self._fresh = [
-            (state, state.copy()) for state in (timing, watched, recorded, built.lanes, tile.memo) if state.size
-        ]
+        self._fresh = [(state, state.copy()) for state in (timing, watched, recorded, own, tile.memo) if state.size]
         self._budget = int(3e7 / (scales.work * max(lanes, 16) + 2000) / (circuit.n if plan.method.implicit else 1)) + 1
         self._u, self._v, self._y = (layout.grid(array) for array in (meter.u, meter.v, tile.y))
 

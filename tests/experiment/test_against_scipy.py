@@ -1,10 +1,12 @@
 """Random netlists with real-world values, at default settings, against nodal analysis and SciPy."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.optimize import approx_fprime
 
 import hopfield_circuit as hc
 
@@ -83,7 +85,9 @@ def reference(netlist, times):
     start = list(run["initial"].values())
     solution = solve_ivp(slope, (0, run["stop"]), start, "LSODA", times, rtol=1e-10, atol=1e-12)
     assert solution.success
-    return dict(zip(nodes[:-1], np.array(list(map(voltages, times, solution.y.T))).T, strict=False))
+    rates = [np.linalg.eigvals(approx_fprime(u, partial(slope, t))) for t, u in zip(times, solution.y.T, strict=True)]
+    spirals_out = np.array([((rate.real * run["stop"] > 1000) & (rate.imag != 0)).any() for rate in rates])
+    return dict(zip(nodes[:-1], np.array(list(map(voltages, times, solution.y.T))).T, strict=False)), spirals_out
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -91,8 +95,12 @@ def test_default_settings_agree_with_scipy(tmp_path, seed):
     netlist = random_netlist(seed)
     (tmp_path / "random.yaml").write_text(json.dumps(netlist))
     result = hc.load(tmp_path / "random.yaml").run(record=21, threads=1)
-    expected = reference(netlist, result.trace.t)
+    expected, spirals_out = reference(netlist, result.trace.t)
+    # Once a fast oscillation has grown out of rounding, no two solvers agree on its phase, and LSODA may miss it.
+    assert not spirals_out[-1] or result.status[0] == "oscillating"
+    comparable = ~np.maximum.accumulate(spirals_out)
+    assert comparable.sum() > 10
     full_scale = max(np.abs(volts).max() for volts in expected.values())
     for node, volts in expected.items():
-        np.testing.assert_allclose(result.trace.nodes[node][0], volts, rtol=0, atol=1e-4 * full_scale, err_msg=node)
-        assert result.nodes[node][0] == pytest.approx(volts[-1], abs=1e-4 * full_scale)
+        ours = np.append(result.trace.nodes[node][0, :-1], result.nodes[node][0])
+        np.testing.assert_allclose(ours[comparable], volts[comparable], rtol=0, atol=1e-4 * full_scale, err_msg=node)
