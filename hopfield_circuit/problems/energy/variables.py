@@ -21,7 +21,7 @@ class Variable(Affine):
     def __init__(self, shape: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, *, binary: bool) -> None:
         sizes = numbers(shape, name).ravel()
         if (sizes < 1).any() or (sizes % 1).any() or len(sizes) > 16:
-            raise InputError(f"has shape {shape}. Give up to 16 whole numbers, each 1 or more.", field=name)
+            raise InputError(f"has shape {shape!r}. Give up to 16 whole numbers, each 1 or more.", field=name)
         shape = tuple(int(size) for size in sizes)
         size = checked_size(shape)
         bounds = [numbers(bound, name, infinite=True) for bound in (lower, upper)]

@@ -35,7 +35,7 @@ def multiplier_circuit(program: Program, effort: float = 1.0, tolerance: float |
         annealed=False,
         names=_names(x=n, y=m, z=m),
     )
-    decoder = ProgramDecoder(program, scales, tolerance or 1e-7)
+    decoder = ProgramDecoder(program, scales, tolerance or 1e-8)
     guarantee = "An equilibrium off the rails is an exact optimum. Each status is verified on the original problem."
     return Encoding(circuit, _settings(effort), decoder, guarantee, {"circuit": "multiplier"})
 

@@ -17,7 +17,6 @@ from hopfield_circuit.problems.lp.program import Program, Scales
 
 Mask = NDArray[np.bool_]
 _ROUNDING = 1e-13
-_RAY_MARGIN = 1e4  # by which what a ray gains must exceed its own error
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +54,13 @@ class ProgramDecoder:
             cost_room = self.tolerance * (abs(p.c) + scales.objective / scales.columns)
             cost_room = cost_room + _ROUNDING * (abs(x) @ abs(p.Q) + abs(y) @ abs(p.A))
             optimal = (apart <= row_room).all(axis=1) & (unbalanced <= cost_room).all(axis=1)
-            scaled = p.scaled(scales)
-            infeasible = _proves_infeasible(scaled, self._ray(v[:, n : n + m]))
+            # What a ray gains must exceed its own error by this margin.
+            scaled, margin = p.scaled(scales), 1e4 if self.exact else 1e2
+            infeasible = _proves_infeasible(scaled, self._ray(v[:, n : n + m]), margin)
             # The classic circuit strays further outside the further it goes, so it cannot show a feasible point.
             far_room = row_room + _ROUNDING * scales.rows * abs(v[:, :n]).max(axis=1, keepdims=True)
             feasible = (outside <= far_room).all(axis=1) | (not self.exact)
-            unbounded = feasible & _descends_for_ever(scaled, self._ray(v[:, :n]))
+            unbounded = feasible & _descends_for_ever(scaled, self._ray(v[:, :n]), margin)
             objective = p.offset + x @ p.c + (x * curved).sum(axis=1) / 2
         solved = "optimal" if self.exact else "approximate"
         status = np.select([optimal, infeasible, unbounded], [solved, "infeasible", "unbounded"], "unsolved")
@@ -80,17 +80,17 @@ class ProgramDecoder:
         return np.where(size >= (1e7 if self.exact else 1e3), outputs / size, 0.0)
 
 
-def _proves_infeasible(p: Program, y: Array) -> Mask:
+def _proves_infeasible(p: Program, y: Array, margin: float) -> Mask:
     """Farkas's lemma: for every x within its bounds, ``y'A x`` is more than the rows' limits allow."""
     slopes = np.hstack([y @ p.A, -y])
     ends = np.where(slopes > 0, np.r_[p.lower, p.row_lower], np.r_[p.upper, p.row_upper])
     terms, error = np.where(np.isinf(ends), 0.0, slopes * ends), np.where(np.isinf(ends), abs(slopes), 0.0)
-    return terms.sum(axis=1) > _RAY_MARGIN * error.max(axis=1) + _ROUNDING * abs(terms).sum(axis=1)
+    return terms.sum(axis=1) > margin * error.max(axis=1) + _ROUNDING * abs(terms).sum(axis=1)
 
 
-def _descends_for_ever(p: Program, x: Array) -> Mask:
+def _descends_for_ever(p: Program, x: Array, margin: float) -> Mask:
     """Whether the objective falls in the direction `x`, with no curvature and no limit in the way."""
     moves = np.hstack([x, x @ p.A.T])
     ends = np.where(moves > 0, np.r_[p.upper, p.row_upper], np.r_[p.lower, p.row_lower])
     error = np.maximum(np.where(np.isinf(ends), 0.0, abs(moves)).max(axis=1), abs(x @ p.Q).max(axis=1))
-    return -(x @ p.c) > _RAY_MARGIN * error + _ROUNDING * (abs(x) @ abs(p.c))
+    return -(x @ p.c) > margin * error + _ROUNDING * (abs(x) @ abs(p.c))

@@ -37,7 +37,7 @@ class LP:
     circuit
         ``"multiplier"`` is exact. ``"tank-hopfield"`` is the classic circuit, which is off by about ``1 / gain``.
     tolerance
-        The relative residual below which an answer is valid: 1e-7, or ``100 / gain`` for the classic circuit.
+        The relative residual below which an answer is valid: 1e-8, or ``100 / gain`` for the classic circuit.
     integrality, relax
         Variables marked as integer are refused, unless `relax` asks to treat them as continuous.
     """

@@ -58,7 +58,7 @@ class Scales(NamedTuple):
 
     @classmethod
     def of(cls, program: Program) -> Scales:
-        """Units in which ``A`` is balanced and has norm 1, and typical limits and costs are 1."""
+        """Units in which ``A`` is balanced and has norm 1, a typical limit is 1 and a typical cost 0.1."""
         rows, columns = _equilibrate(program.A)
         balanced = program.scaled(cls(columns, rows, 1.0))
         curvature = balanced.Q.diagonal()
@@ -67,7 +67,8 @@ class Scales(NamedTuple):
         sizes = _median(np.r_[balanced.row_lower, balanced.row_upper]), _median(ends.max(axis=0))
         size = min(filter(None, sizes), default=0.0) or _median(ends)
         size = size or (_median(balanced.c) / (_median(curvature) or np.inf)) or 1.0
-        objective = max(_median(balanced.c) * size, _median(curvature) * size**2) or 1.0
+        # Multipliers tend to exceed the costs that they balance, and the circuit settles best if they match x.
+        objective = max(10 * _median(balanced.c) * size, _median(curvature) * size**2) or 1.0
         return cls(columns * size, rows * size, objective)
 
 

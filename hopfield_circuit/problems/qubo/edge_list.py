@@ -69,7 +69,7 @@ def _is_title(line: str) -> bool:
 
 
 def _separated(line: str, points: bool) -> str:
-    """A comma is a decimal mark only in the last cell of a line with another separator, and if there are no `points`."""
+    """A comma is a decimal mark only in the last cell of a line with another separator, in a file with no `points`."""
     blanks = re.sub(r"[;|]", " ", line)
     if not re.fullmatch(r"\s*\d+\s+\d+\s+[-+]?\d*,[\d,.eE+-]+\s*", blanks):
         return blanks.replace(",", " ")

@@ -92,8 +92,8 @@ class Machine:
         steps = count_steps(steps, effort)
         anneal = self.anneal or ("overshoot" if clocked and n > _SMALL else "noise")
         circuit = Circuit(T, I, transfer="clip" if clocked else "tanh", gain=1 / load)
-        # Without fields the two mirror images of a state are enough to make noiseless runs differ.
-        noise = float(anneal == "noise" or h.any()) if self.noise is None else self.noise
+        noise = 1.0 if anneal == "noise" else _noise_beside_overshoot(steps, bool(h.any()))
+        noise = noise if self.noise is None else self.noise
         settings = self._clocked(steps, anneal, noise, load) if clocked else self._continuous(steps, noise)
         guarantee = (
             "Every run gives a valid answer. One that comes to rest cannot be improved by changing one variable. "
@@ -135,6 +135,11 @@ class Machine:
             spread=0.1,
             precision="single",
         )
+
+
+def _noise_beside_overshoot(ticks: int, fields: bool) -> float:
+    """Noise only slows a short run. A long one would fall into a cycle without it, and fields draw all runs one way."""
+    return float(np.clip(2 * np.log10(ticks / 3000), fields, 2))
 
 
 def _normalised(h: Array, J: sparse.csr_array) -> tuple[sparse.csr_array, Array, Array]:
