@@ -24,7 +24,7 @@ def for_a_picture(circuit: hc.Circuit, settings: hc.Settings, runs: int | None, 
     """All trajectories of a small job; of a large one, fewer nodes and times. Without `outputs`, the energy alone."""
     import numpy as np
 
-    room = _VALUES // max(runs or 1, settings.count(), circuit.runs)
+    room = _VALUES // max(runs or settings.count(), circuit.runs)
     if settings.method == "implicit":  # its steps grow through many decades, on the way to an equilibrium
         stop = float(np.min(settings.stop))
         first = 1e-14 * stop if settings.dt is None else min(float(np.min(settings.dt)), 1e-3 * stop)

@@ -32,7 +32,7 @@ def summary(subject: Result | Solution | Dataset, circuit: Circuit | None = None
     A solution adds its answer, and a `circuit` of two amplifiers its landscape. A sweep's data gets `sweep`.
     """
     if hasattr(subject, "data_vars"):
-        return plot.sweep(cast("Dataset", subject))  # type: ignore[arg-type]
+        return plot.sweep(cast("Dataset", subject))
     panels = _panels(subject, circuit)
     rows, columns = (2, 2) if len(panels) == 4 else (1, len(panels))
     figure, _ = new_figure(rows, columns)
