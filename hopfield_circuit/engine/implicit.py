@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from hopfield_circuit.engine.codes import RUNNING
 from hopfield_circuit.engine.jit import Leaf
 from hopfield_circuit.engine.linear import Solver, linearize, solved
-from hopfield_circuit.engine.model import derivative, lane_max
+from hopfield_circuit.engine.model import derivative, lane_max, lane_sum
 from hopfield_circuit.engine.signals import SAME_TIME
 from hopfield_circuit.engine.simd import any_of, doubles, maximum, where
 from hopfield_circuit.engine.structs import Slot, call
@@ -42,11 +42,14 @@ def step(method: Any, _: int) -> int:
             break
         linearize(solver, 1.0)
         call(solver.solve, solver, 0)
-        change = doubles(0.0)
+        change = doubles(0.0)  # a sum, which unlike a maximum keeps a NaN
         for j in range(model.vectors):
-            tile.y[j] += where(working, solved(solver, j), 0.0)
-            change = maximum(abs(solved(solver, j)), change)
-        working &= ~(lane_max(model, change) <= tile.rtol * lane_max(model, scale))
+            change += abs(solved(solver, j))
+        change = lane_sum(model, change)
+        # A singular matrix fails the step. Its NaN must not reach the outputs, where it would outlive the step.
+        for j in range(model.vectors):
+            tile.y[j] += where(working & (change < tile.ceiling), solved(solver, j), 0.0)
+        working &= ~(change <= tile.rtol * lane_max(model, scale))
     shortest = maximum(tile.t[0] * (4 * SAME_TIME), tile.shortest_step)
     tile.accepted[0] = running & (~working | (h <= 1.5 * shortest))
     tile.wanted[0] = maximum(where(working, 0.25 * h, maximum(2.0 * h, tile.wanted[0])), shortest)
