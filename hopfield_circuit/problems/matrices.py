@@ -11,6 +11,14 @@ from hopfield_circuit.circuit.arrays import numbers
 from hopfield_circuit.errors import InputError
 
 
+def _moderate(value: Any, name: str) -> Array:
+    """Finite numbers whose products are finite too."""
+    array = numbers(value, name)
+    if abs(array).max(initial=0.0) > 1e100:
+        raise InputError("holds a number over 1e100. Use larger units.", field=name)
+    return array
+
+
 def as_matrix(value: Any, name: str, columns: int | None = None) -> sparse.csr_array:
     """A checked copy of `value`, which must have `columns` columns or, by default, be square."""
     if not sparse.issparse(value):
@@ -21,7 +29,7 @@ def as_matrix(value: Any, name: str, columns: int | None = None) -> sparse.csr_a
         raise InputError(f"has shape {value.shape}. Give {wanted}.", field=name)
     limits.require_within(max(value.shape), limits.VARIABLES, "rows or columns", "State a smaller problem.")
     matrix = sparse.csr_array(value, copy=True)
-    matrix.data = np.array(numbers(matrix.data, name))
+    matrix.data = np.array(_moderate(matrix.data, name))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
@@ -29,7 +37,7 @@ def as_matrix(value: Any, name: str, columns: int | None = None) -> sparse.csr_a
 
 def as_vector(value: Any, name: str, size: int | None = None, *, infinite: bool = False) -> Array:
     """A checked copy of `value`, which may be a row or a column. A single number fills `size` places."""
-    vector = numbers(value, name, infinite=infinite)
+    vector = numbers(value, name, infinite=True) if infinite else _moderate(value, name)
     if vector.ndim == 0 and size is not None:
         return np.full(size, vector)
     if np.squeeze(vector).ndim > 1 or (vector.size != size if size is not None else not vector.size):

@@ -80,7 +80,7 @@ class ADC:
             self, positive=("gain", "stop"), whole=("bits",), choices={"circuit": ("symmetric", "triangular")}
         )
         limits.require_within(self.bits, limits.ADC_BITS, "bits", "Use a narrower converter.")
-        if not numbers(self.lsb, "high") > 0:
+        if not numbers(self.lsb, "high") > 1e-100:
             raise InputError(f"the range from {self.low} to {self.high} is empty. Put high above low.", field="high")
 
     @property

@@ -52,6 +52,14 @@ def test_quadratic_programs_reach_a_planted_optimum(seed):
     assert found.objective == pytest.approx(c @ x + (F @ x) @ (F @ x) / 2, rel=1e-7, abs=1e-7)
 
 
+@given(st.integers(0, 10**6))
+def test_a_repeated_equality_with_another_limit_is_infeasible(seed):
+    rng = np.random.default_rng(seed)
+    E, x = rng.normal(size=(3, 7)), rng.random(7)
+    stated = hc.LP(rng.normal(size=7), A_eq=np.vstack([E, 2 * E[0]]), b_eq=[*(E @ x), 2 * E[0] @ x + 1])
+    assert hc.solve(stated).details["status"] == "infeasible"
+
+
 def test_a_quadratic_program_can_be_unbounded_along_a_flat_direction():
     assert hc.solve(hc.LP([-1, 0], Q=[[1, -1], [-1, 1]])).details["status"] == "unbounded"
 
