@@ -45,7 +45,7 @@ def solve(
     encoding = encode(problem, effort)
     encoding_seconds = perf_counter() - began
     if netlist is not None:
-        stated = {name: value for name, value in (("runs", runs), ("seed", seed)) if value is not None}
+        stated: dict[str, Any] = {name: value for name, value in (("runs", runs), ("seed", seed)) if value is not None}
         hc.export(hc.Experiment.from_problem(problem, encoding=encoding), netlist, **stated)
     record = None
     if recording.wanted(out, plot):

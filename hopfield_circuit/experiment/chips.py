@@ -59,10 +59,7 @@ class Design:
     ) -> Design:
         """The parts of a circuit equation."""
         realized = realize(circuit, settings, realization)
-        stepping = {"method": settings.method, "precision": settings.precision}
-        settings = realized.settings.replace(
-            **stepping, dt=None if settings.dt is None else settings.dt * realized.time_scale
-        )
+        settings = realized.settings.replace(method=settings.method, rtol=settings.rtol, precision=settings.precision)
         netlist, amplifiers = realized.netlist, realized.netlist.amplifiers
         taps = Taps(realized.outputs, np.full(len(amplifiers), realized.output_scale))
         instant = ~np.isin(amplifiers.input, netlist.capacitors.a)

@@ -312,9 +312,8 @@ class Experiment:
         imperfections' seed, or else the run's, or else 0.
         """
         design = self.design(**{name: value for name, value in settings.items() if name not in ("runs", "first_run")})
-        design = (
-            design if rows is None and np.size(numbers) == 1 else design.take(slice(None) if rows is None else rows)
-        )  # type: ignore[arg-type]
+        if rows is not None or (numbers is not None and np.size(numbers) > 1):
+            design = design.take(slice(None) if rows is None else rows)
         faults = self.imperfections or PERFECT
         built = self._build(lambda like: design.build(faults, numbers, design.settings.seed or 0, like))
         streams = {name: settings[name] for name in ("runs", "first_run") if name in settings}

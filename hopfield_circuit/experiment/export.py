@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hopfield_circuit import simulation
-from hopfield_circuit.circuit import Drive, Record, Settings
+from hopfield_circuit.circuit import Constant, Drive, Record, Settings
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.chips import PERFECT, Chips, Design, each_chip
 from hopfield_circuit.experiment.encoder_blocks import write_encoder
@@ -32,6 +32,7 @@ from hopfield_circuit.problems.encoding import Encoding, Problem
 
 YAML = (".yaml", ".yml")
 SUFFIXES = (*DECKS, *YAML, ".csv", ".svg")
+_AGES = 1e5  # seconds
 _tell = logging.getLogger("hopfield_circuit").info
 
 
@@ -82,6 +83,10 @@ def export(
     elif suffix == ".csv":
         write_csv(path, HEADER, parts_list(netlist))
     elif suffix in DECKS:
+        if (stop := _until_rest(built)) < built.settings.stop:
+            notes = [*notes, f"The run of {built.settings.stop:g} s is cut short at {stop:g} s."]
+            built = replace(built, settings=built.settings.replace(stop=stop))
+            _tell("%s ngspice, whose steps last a few seconds at most, would not finish it.", notes[-1])
         compiled = replace(built.compiled, flat=built.compiled.flat.replace(title=experiment.title))
         write_text(path, write_deck(compiled, _with_noise(built), _voltages(built, drawn=True), notes))
     else:
@@ -146,6 +151,22 @@ def _one_run(built: Chips, run: int, notes: list[str]) -> tuple[Chips, list[str]
     return built.take(run), [*notes, f"Run {run} of 0 to {runs - 1}."] if runs > 1 else notes
 
 
+def _until_rest(built: Chips) -> float:
+    """When a deck should stop. A run of ages, as of a linear program, would never end in ngspice: it stops at rest."""
+    circuit, settings, stop = built.circuit, _with_noise(built), float(built.settings.stop)
+    scheduled = circuit.annealed.any() and not isinstance(settings.gain, float | Constant)
+    noisy = isinstance(settings.noise, Drive) or isinstance(settings.noise_density, Drive)
+    if stop <= _AGES or scheduled or noisy or circuit.sources or settings.feedback:
+        return stop
+    times = stop / 10.0 ** np.arange(30, -0.1, -0.5)
+    record = Record(times, energy=False)
+    trace = built.run(method="stiff", dt=None, max_steps=100_000, record=record, threads=1).trace
+    assert trace is not None
+    v = trace.v[0]
+    resting = abs(v - v[-1]).max(axis=1) <= 1e-6 * abs(v[-1]).max()  # false throughout if the run gave up
+    return float(f"{min(times[max(np.flatnonzero(~resting), default=-1) + 1 :], default=_AGES):.2g}")
+
+
 def _with_noise(built: Chips) -> Settings:
     """The settings, with the parts' own noise."""
     return with_density(built.settings, built.circuit.noise_density)
@@ -171,14 +192,14 @@ def _voltages(built: Chips, *, drawn: bool = False) -> dict[str, Any]:
     units = np.where(compiled.output_states >= 0, compiled.output_states, units)
     if built.voltages is None and u[..., top.unit[top.is_state & ~top.plain]].any():
         raise InputError("capacitors between nodes need a start by node name. Give it as a dict.", field="initial")
-    by_node = {built.netlist.nodes[node]: u[..., units[node]] for node in np.flatnonzero(units >= 0)}
+    by_node = {built.netlist.nodes[node]: u[..., units[node]] for node in np.flatnonzero(units >= 0).tolist()}
     return dict(built.voltages or {}) | {name: volts for name, volts in by_node.items() if volts.any()}
 
 
 def _run_block(built: Chips) -> dict[str, Any]:
     circuit, top, settings = built.circuit, built.compiled.equations.topology, _with_noise(built)
     names = list(circuit.names or ())
-    for node in np.flatnonzero((top.unit >= 0) & (top.inlet == top.unit)):
+    for node in np.flatnonzero((top.unit >= 0) & (top.inlet == top.unit)).tolist():
         names[top.unit[node]] = top.netlist.nodes[node]
     if isinstance(noise := settings.noise, Drive) and noise.units is None and circuit.instant.any():
         settings = settings.replace(noise=Drive(noise.signal, noise.weights * ~circuit.instant))

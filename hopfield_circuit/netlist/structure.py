@@ -9,7 +9,11 @@ from hopfield_circuit.circuit import Circuit, Penalty, Settings, Sparse
 
 def without_structure(settings: Settings) -> Settings:
     """The settings for a coupling that is written out, where the penalty method has nothing to work on."""
-    return settings.replace(method="auto", dt=None, precision="auto") if settings.method == "penalty" else settings
+    if settings.method != "penalty":
+        return settings
+    # The penalty's stiffness sets the step, so a loose tolerance costs no quality.
+    hold = settings.dt if settings.noise_hold is None else settings.noise_hold
+    return settings.replace(method="rk45", rtol=1e-3, noise_hold=hold, precision="auto")
 
 
 def with_structure(circuit: Circuit, encoded: Circuit) -> Circuit | None:

@@ -19,6 +19,8 @@ from hopfield_circuit.netlist.imperfections.series import rounded
 from hopfield_circuit.netlist.imperfections.specification import Imperfections
 from hopfield_circuit.netlist.netlist import Netlist, TopologyError
 
+_NO_CELLS = Cells(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), np.zeros(0))
+
 
 def perturb(netlist: Netlist, imperfections: Imperfections, chips: ArrayLike | None = None, seed: int = 0) -> Netlist:
     """The flat netlist whose run k has the parts of chip number ``chips[k]``.
@@ -75,7 +77,7 @@ class Batch:
         if not np.all(ohms):
             message = "is 0 in some runs only, which changes the circuit. Run those apart."
             raise TopologyError(message, field="wire_resistance")
-        netlist = netlist.flattened([Cells(*(column[..., :0] for column in cells)) for _, cells in crossbars])
+        netlist = netlist.flattened([_NO_CELLS] * len(crossbars))
         for bar, cells in crossbars:
             netlist = wired(netlist, bar, cells, ohms)
         return Perturbed(netlist, discrete, crossbars)

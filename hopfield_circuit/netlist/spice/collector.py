@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from hopfield_circuit.circuit import Signal
@@ -44,6 +44,15 @@ class Collector:
         """The nodes that parts of these kinds touch."""
         return {row.get(key) for kind in kinds for row in self.rows[kind] for key in kind.columns("node")}  # type: ignore[misc]
 
+    def _close_open_pins(self) -> None:
+        """An unused output behind its resistance would look like a misspelt node, so it gets a source of 0 A."""
+        resistors = self.rows[parts.Resistors]
+        ends = Counter(row[end] for row in resistors for end in "ab")
+        used = self.terminals(*(kind for kind in parts.KINDS if kind is not parts.Resistors))
+        for row in resistors:
+            if row["a"].startswith(INTERNAL) and ends[row["b"]] == 1 and row["b"] not in used:
+                self.add(parts.CurrentSources, node=row["b"], reference="0", value=0.0)
+
     def netlist(self) -> Netlist:
         """The parts, with inverters folded into their amplifiers, and without schedules that nothing else hears."""
         drivers = {row["output"]: row for row in self.rows[parts.Amplifiers]}
@@ -59,6 +68,7 @@ class Collector:
         heard |= {row["reference"] for row in sources}
         sources[:] = [row for row in sources if row["node"] in heard or not row["node"].startswith(INTERNAL)]
 
+        self._close_open_pins()
         builder = NetlistBuilder(self.deck.title, self.deck.file)
         for kind in parts.KINDS:
             rows, table = self.rows[kind], dict[str, Any]()

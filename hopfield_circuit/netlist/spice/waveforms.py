@@ -7,11 +7,12 @@ from textwrap import fill
 
 import numpy as np
 
-from hopfield_circuit.circuit import Constant, Piecewise, Pulse, Signal, Sine
+from hopfield_circuit.circuit import Array, Constant, Piecewise, Pulse, Signal, Sine
+from hopfield_circuit.circuit.segments import Segments
 from hopfield_circuit.errors import InputError
 
 _EDGE = 1e-8  # of the run: SPICE has no jumps
-_SAMPLES = 20_000  # over the run, for a curve that SPICE has no function for
+_CHORD = 3e-5  # how far straight lines may stray from a curve that SPICE has no function for
 
 
 def number(value: float) -> str:
@@ -46,7 +47,7 @@ def write_waveform(signal: Signal, scale: float, stop: float) -> tuple[str, floa
         factor, first = scale * np.sign(c[0, 0]), np.log(abs(c[:, 0]))
         last = first + c[:, 4] * (end - begin)
     else:
-        begin = np.union1d(begin, np.linspace(0, stop, _SAMPLES, endpoint=False))
+        begin = _chords(pieces, np.r_[begin, stop])[:-1]
         end = np.r_[begin[1:], stop]
         first, last = scale * pieces.at(begin), scale * pieces.at(end - 1e-6 * (end - begin))
     size = max(abs(first).max(), abs(last).max())
@@ -57,6 +58,15 @@ def write_waveform(signal: Signal, scale: float, stop: float) -> tuple[str, floa
         if finish > points[-2] + edge / 2:
             points += [finish, right]
     return _call("PWL", points), factor
+
+
+def _chords(pieces: Segments, times: Array) -> Array:
+    """`times`, with each interval halved until a line follows the signal. Every point costs ngspice time."""
+    for _ in range(14):
+        values = pieces.at(times[:-1] + np.diff(times) * np.array([0, 0.31, 0.5, 1 - 1e-6])[:, None])
+        stray = abs(values[1:3] - values[0] - (values[3] - values[0]) * np.array([[0.31], [0.5]])).max(axis=0)
+        times = np.union1d(times, (times[:-1] + np.diff(times) / 2)[stray > _CHORD * abs(values).max()])
+    return times
 
 
 def read_waveform(function: str, values: list[float], step: float, stop: float) -> Signal:

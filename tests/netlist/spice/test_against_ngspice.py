@@ -1,0 +1,248 @@
+"""Exported decks and hand-written ones, run by ngspice and compared along the trajectory."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hopfield_circuit as hc
+
+NETLISTS = sorted((Path(__file__).parents[3] / "netlists").glob("*.yaml"))
+needs_ngspice = pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not installed")
+
+
+def ngspice(deck):
+    """The times, and each node's voltages under the name that it had before the export."""
+    raw = deck.with_suffix(".raw")
+    done = subprocess.run(["ngspice", "-b", "-n", "-r", raw, deck], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0 and not re.search("rror|too small", done.stdout + done.stderr), done.stderr
+    head, data = raw.read_bytes().split(b"Binary:\n", 1)
+    names = [line.split()[1] for line in head.decode().split("Variables:\n")[-1].splitlines()]
+    columns = np.frombuffer(data).reshape(-1, len(names)).T
+    notes = re.findall(r'^\* node (\w+) is (".*")$', deck.read_text(encoding="utf-8"), re.MULTILINE)
+    original = {safe: json.loads(name) for safe, name in notes}
+    voltages = {name[2:-1]: column for name, column in zip(names, columns, strict=True) if name.startswith("v(")}
+    return columns[0], {original.get(name, name): column for name, column in voltages.items()}
+
+
+def trace(subject, **settings):
+    """At times that no corner of a source falls on."""
+    times = settings.get("stop", subject.settings.stop) * np.linspace(0.00713, 0.99931, 150)
+    return subject.run(threads=1, record=hc.Record(times, energy=False), **settings).trace
+
+
+def error(ours, theirs):
+    """The largest difference, as a share of the largest voltage."""
+    full_scale = max(abs(volts[0]).max() for volts in ours.nodes.values())
+    return max(abs(theirs(name) - volts[0]).max() for name, volts in ours.nodes.items()) / full_scale
+
+
+def against_ngspice(ours, deck):
+    t, voltages = ngspice(deck)
+    return error(ours, lambda name: np.interp(ours.t, t, voltages[name]))
+
+
+def first_run(experiment):
+    """The nominal parts of run 0, integrated as closely as a deck is."""
+    subject = experiment.chips().take(0)
+    fixed = subject.settings.method not in ("auto", "rk45", "stiff")
+    return subject, {"method": "auto", "dt": None, "order": "index", "precision": "auto"} if fixed else {}
+
+
+def shipped(path):
+    experiment = hc.load(path)
+    settings = experiment.settings
+    if settings.clock is not None or experiment.circuit.n > 200:
+        pytest.skip("clocked, or over 200 amplifiers")
+    subject, changes = first_run(experiment)
+    if subject.circuit.noise_density.any() or hc.Drive in (type(settings.noise), type(settings.noise_density)):
+        pytest.skip("noisy")
+    return experiment, subject, changes | {"seed": 1}
+
+
+def random_experiment(seed):
+    """Every curve and kind of part, with wires, op-amps, bandwidths and sources that vary."""
+    rng, builder, n = np.random.default_rng(seed), hc.NetlistBuilder(f"Random {seed}"), 7
+    curves = rng.permutation(["tanh", "sigmoid", "logistic", "linear", "relu", "clip", "deadzone"])
+    for k, curve in enumerate(curves):
+        builder.amplifier(
+            f"u{k}",
+            f"v{k}",
+            inverted=f"n{k}",
+            transfer=str(curve),
+            R=rng.uniform(5e3, 2e4),
+            C=rng.uniform(0.5e-9, 2e-9),
+            summing=str(rng.choice(["passive", "active"])),
+            gain=rng.uniform(0.3, 1),
+            offset=rng.normal(0, 0.1),
+            swing=rng.uniform(0.5, 2),
+            low=-0.2,
+            high=0.3,
+            annealed=curve not in ("linear", "relu", "deadzone"),
+            bandwidth=rng.choice([np.inf, 5e4]),
+            output_resistance=rng.choice([0.0, 300.0]),
+        )
+    signs = ("inverted", "differential", "offset")[seed % 3]
+    builder.crossbar("u0..6", "v0..6", rng.normal(size=(n, n)), unit=2e-5, signs=signs)
+    builder.opamp("gnd", "m", "out", rails=(-0.8, 0.9), gain=2e4, bandwidth=2e6, output_resistance=50, offset=2e-3)
+    builder.resistor(["v0", "in", "m", "out"], ["m", "m", "out", "u1"], rng.uniform(1e4, 4e4, 4))
+    builder.capacitor(["m", "u2"], ["out", "u3"], [4e-10, 2e-10])
+    waves = [hc.Sine(0.8, 3e4, 0.1, 40, 1e-5), hc.Pulse(-0.5, 1, 2e-5, 5e-6, 2e-6, 3e-6, 4e-5), hc.Step(0.3, -1, 3e-5)]
+    builder.voltage_source("in", waves[seed % 3])
+    builder.current_source("u4", [hc.Geometric(1e-5, 5e-5), hc.Pulse(0, 4e-5, 1e-5, period=3e-5)][seed % 2])
+    builder.current_source("u5", lambda t: 3e-5 * np.cos(t * t * 1e9))
+    builder.multiplier("u6", "v0", "n1", 1e-5)
+    builder.controlled_current("u0", "u5", "u6", 2e-5)
+    builder.controlled_voltage("difference", "v2", "v3", 0.5)
+    gains = [hc.Geometric(0.5, 4), hc.Cyclic(hc.Geometric(0.5, 3), 3), hc.Linear(0.2, 3), 2.0]
+    experiment = hc.Experiment.from_netlist(
+        builder.build(),
+        stop=1e-4,
+        gain=gains[seed % 4],
+        initial={f"u{k}": rng.normal(0, 0.3) for k in range(n)} | {"out": 0.2},
+        feedback=hc.Drive(hc.Linear(-2e-5, 1e-5), rng.random(3), [0, 4, 5]),
+        inputs={"u6": 2e-5},
+        seed=seed,
+    )
+    return experiment.with_imperfections(wire_resistance=150, resistor_tolerance=0.1, offset=0.01, first_chip=3)
+
+
+@needs_ngspice
+@pytest.mark.parametrize("path", NETLISTS, ids=lambda path: path.stem)
+def test_shipped_netlists_agree(path, tmp_path):
+    experiment, subject, settings = shipped(path)
+    hc.export(experiment, deck := tmp_path / "deck.cir", seed=1)
+    stop = float(re.search(r"^\.tran \S+ (\S+)", deck.read_text(encoding="utf-8"), re.MULTILINE)[1])
+    ours = trace(subject, stop=stop, **settings)
+    assert against_ngspice(ours, deck) < 1e-3
+    if stop < subject.settings.stop:  # cut short, since it is at rest
+        final = subject.run(threads=1).nodes
+        assert max(abs(final[name][0] - volts[0, -1]) for name, volts in ours.nodes.items()) < 1e-4
+
+
+@needs_ngspice
+@pytest.mark.parametrize("seed", range(8))
+def test_random_chips_agree(seed, tmp_path):
+    experiment = random_experiment(seed)
+    hc.export(experiment, tmp_path / "deck.cir", chip=3)
+    assert against_ngspice(trace(experiment), tmp_path / "deck.cir") < 1e-3
+
+
+@pytest.mark.parametrize("suffix", [".cir", ".yaml"])
+@pytest.mark.parametrize("path", NETLISTS, ids=lambda path: path.stem)
+def test_shipped_netlists_come_back(path, suffix, tmp_path):
+    experiment, subject, _ = shipped(path)
+    hc.export(experiment, tmp_path / f"copy{suffix}", run=0)
+    before, after = subject.circuit, hc.load(tmp_path / f"copy{suffix}").circuit
+    assert set(after.probes.names) == set(before.probes.names)
+    assert list(after.transfer) == list(before.transfer)
+    T = [circuit.coupling.explicit().matrix().toarray() for circuit in (before, after)]
+    np.testing.assert_allclose(*T, rtol=1e-9, atol=1e-12 * abs(T[0]).max())
+    for name in ("R", "C", "offset"):
+        np.testing.assert_allclose(getattr(after, name), getattr(before, name), rtol=1e-9)
+    np.testing.assert_allclose(after.gain * after.swing, before.gain * before.swing, rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_chips_come_back(seed, tmp_path):
+    experiment = random_experiment(seed)
+    hc.export(experiment, tmp_path / "deck.cir", chip=3)
+    back = trace(hc.load(tmp_path / "deck.cir"))
+    assert error(trace(experiment), lambda name: back.nodes[name][0]) < 1e-4
+
+
+@needs_ngspice
+def test_awkward_names_stay_apart(tmp_path):
+    names = [
+        "a",
+        "A",
+        "a_1",
+        "a b",
+        "a_b",
+        "00",
+        "time",
+        "pwl",
+        "hc_gain",
+        "Ω",
+        "µ",
+        "x;y",
+        "v(1)",
+        "{z}",
+        "*",
+        "a\n.end",
+    ]
+    builder = hc.NetlistBuilder(".include missing.cir\n.control\nquit {x} \\\\")
+    for k, name in enumerate(names):
+        builder.amplifier(name, f"o{name}", R=1e3, C=1e-9, name=name)
+        builder.resistor(f"o{name}", names[k - 1], 1e4, name=f"R{name}")
+        builder.current_source(name, 5e-5 * (k + 1), name=name)
+    experiment = hc.Experiment.from_netlist(builder.build(), stop=5e-6)
+    ours = trace(experiment)
+    for suffix in (".yaml", ".cir"):
+        hc.export(experiment, tmp_path / f"deck{suffix}")
+        back = trace(hc.load(tmp_path / f"deck{suffix}"))
+        assert error(ours, lambda name: back.nodes[name][0]) < 1e-9  # noqa: B023
+    assert against_ngspice(ours, tmp_path / "deck.cir") < 1e-4
+
+
+HAND_WRITTEN = """A deck as people write them
+.PARAM rw=10k gain={2*1.5} tau='rw*1n'
+.subckt neuron in out ramp params: g=1 leak=100k
+Bamp out 0 V={g}*tanh(V(ramp)*(V(in)-10m))   ; the amplifier
+Rleak in 0 {leak}
+Cin in gnd 1nF
+.ends neuron
+Vramp ramp 0 PWL(0 0.5, 40u {gain})
+X1 u1 v1 ramp neuron g=0.8
+X2 u2 v2 ramp neuron
++ leak=0.05MEG
+Einv n1 0 v1 0 -1
+Binv n2 0 V=-V(v2)
+R1 n2 u1 {rw}
+R2 n1 u2 r=12kOhm
+I1 0 u1 DC 1u PULSE(0 5u 2u 1u 1u 10u 25u)
+V1 s 0 SIN(0.1 0.5 50k)
+Cs s w 2n IC=0.2
+Rw w 0 4.7k
+G1 0 u2 w 0 20u
+Bl l 0 V=2/(1+exp(-4*V(u1,u2)))-1
+Bm m 0 V=max(V(u1),0)*3
+Bi 0 w I=1e-5*V(v1)*V(v2)+2u*tanh(V(u2))
+.ic v(u2)=20m
+.options reltol=1e-7
+.tran {tau/1000} 40u 0 10n uic
+.print tran v(v1)
+.end
+"""
+
+
+@needs_ngspice
+@pytest.mark.parametrize("start", [" uic", ""])
+def test_a_hand_written_deck_agrees(start, tmp_path):
+    (deck := tmp_path / "deck.cir").write_text(HAND_WRITTEN.replace(" uic", start))
+    assert against_ngspice(trace(hc.load(deck)), deck) < 1e-4
+
+
+@needs_ngspice
+def test_a_problem_runs_with_its_spread(tmp_path):
+    weights = np.triu(np.random.default_rng(0).random((6, 6)), 1)
+    experiment = hc.Experiment.from_problem(hc.MaxCut(weights + weights.T, noise=0, steps=60), seed=4, runs=1)
+    hc.export(experiment, tmp_path / "deck.cir", continuous=True)
+    subject, settings = first_run(experiment.with_problem(circuit="continuous"))
+    assert against_ngspice(trace(subject, **settings), tmp_path / "deck.cir") < 1e-3
+
+
+@needs_ngspice
+def test_noise_has_its_size_in_ngspice_and_comes_back(tmp_path):
+    builder = hc.NetlistBuilder()
+    builder.amplifier("u1..8", "v1..8", R=1e4, C=1e-9)
+    hc.export(hc.Experiment.from_netlist(builder.build(), stop=1e-3, noise=0.02), tmp_path / "deck.cir")
+    t, voltages = ngspice(tmp_path / "deck.cir")
+    samples = [np.interp(np.linspace(5e-5, 1e-3, 2000), t, voltages[f"u{k}"]) for k in range(1, 9)]
+    assert np.std(samples) == pytest.approx(0.02, rel=0.15)  # ngspice seeds itself; this is six standard errors
+    noise = hc.load(tmp_path / "deck.cir").settings.noise
+    np.testing.assert_allclose(noise.weights * noise.signal.at(0.0, 1.0), 0.02)
