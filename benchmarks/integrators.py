@@ -101,7 +101,9 @@ def diffrax(work: Workload) -> Variants:
             return dx.diffeqsolve(dx.ODETerm(rate), solver, 0.0, STOP, 0.02, start, T, **options).ys[0]
 
         if stacked or runs == 1:
-            compiled = jax.jit(lambda starts, T, rtol: jnp.atleast_2d(solve(starts.T if stacked else starts[0], T, rtol).T))
+            compiled = jax.jit(
+                lambda starts, T, rtol: jnp.atleast_2d(solve(starts.T if stacked else starts[0], T, rtol).T)
+            )
         else:
             compiled = jax.jit(jax.vmap(solve, (0, None, None)))
         parts = [jnp.asarray(work.starts[first : first + batch], dtype) for first in range(0, runs, batch)]

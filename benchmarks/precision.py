@@ -46,7 +46,9 @@ def time_to_reach(run: Callable[[float], np.ndarray], error: float, truth: np.nd
     tighten = points[0].error > error
     while (points[-1].error > error) == tighten:
         last = points[-1]
-        if last.seconds > (give_up if tighten else 4 * give_up) or last.rtol < (1e-7 if last.error > 30 * error else 1e-10):
+        if last.seconds > (give_up if tighten else 4 * give_up) or last.rtol < (
+            1e-7 if last.error > 30 * error else 1e-10
+        ):
             return np.inf
         if last.rtol > 1e-3:
             return last.seconds
@@ -56,9 +58,13 @@ def time_to_reach(run: Callable[[float], np.ndarray], error: float, truth: np.nd
     return float(min(loose.seconds ** (1 - share) * tight.seconds**share, tight.seconds))
 
 
-def best_variant(variants: Variants, error: float, truth: np.ndarray) -> tuple[float, str]:
-    """The time and the name of the variant that reaches `error` soonest."""
+def best_variants(variants: Variants, error: float, truth: np.ndarray) -> dict[str, tuple[float, str]]:
+    """The time and name of the variant that reaches `error` soonest: in double precision, and in any."""
     best = (np.inf, "none reaches this error")
-    for name in sorted(variants, key=lambda name: "float32" not in name):
-        best = min(best, (time_to_reach(variants[name], error, truth, best[0]), name))
-    return best
+    found = {}
+    for precision in ("double", "any"):
+        for name in variants:
+            if ("float32" in name) == (precision == "any"):
+                best = min(best, (time_to_reach(variants[name], error, truth, best[0]), name))
+        found[precision] = best
+    return found

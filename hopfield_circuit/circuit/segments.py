@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike
 
 from hopfield_circuit import limits
 from hopfield_circuit.circuit.arrays import Array, numbers
+from hopfield_circuit.errors import InputError
 
-_CHEBYSHEV = (1 - np.cos(np.pi * (np.arange(9) + 0.5) / 9)) / 2
-_POWERS = np.vander(np.r_[0, _CHEBYSHEV, 1], 4, increasing=True)
-_FIT = np.linalg.pinv(_POWERS)
+_GRID = 8192
+_POINTS = (1 - np.cos(np.linspace(0, np.pi, 9))) / 2  # Chebyshev's
+_FIT = np.linalg.pinv(np.vander(_POINTS, 4, increasing=True))
 
 
 def _rows(values: Sequence[Any]) -> Array:
@@ -56,23 +58,34 @@ class Segments(NamedTuple):
 
     @classmethod
     def fitted(cls, function: Callable[[float], float], stop: float) -> Segments:
-        """Cubics that follow `function`, halved until they fit; a jump is pinned down to 1e-12 of the run."""
+        """Cubics that follow `function`, halved until they fit; a jump is pinned down to 1e-12 of the run.
 
-        def sample(begin: float, length: float) -> Array:
-            return numbers([function(t) for t in begin + length * _POWERS[:, 1]], "the schedule's function")
+        They must also fit a fine grid, so that a short pulse is not missed.
+        """
 
-        pending = [(k * stop / 64, stop / 64, sample(k * stop / 64, stop / 64)) for k in reversed(range(64))]
-        largest = max(np.abs(values).max() for *_, values in pending)
+        def sample(times: Array) -> Array:
+            values = numbers([function(t) for t in times.tolist()], "the schedule's function")
+            if values.ndim > 1:
+                raise InputError("gives an array. Give one number for each time.", field="the schedule's function")
+            return values
+
+        grid = (np.arange(_GRID) + 0.5) * (stop / _GRID)
+        seen, pending = sample(grid), [(0.0, stop)]
+        floor = 1e-4 * np.abs(seen).max()
         pieces: list[tuple[float, Array]] = []
         while pending:
-            begin, length, values = pending.pop()
+            begin, length = pending.pop()
+            values, inside = sample(begin + length * _POINTS), slice(*np.searchsorted(grid, [begin, begin + length]))
             cubic = _FIT @ (values - values[0]) + [values[0], 0, 0, 0]
-            if np.abs(_POWERS @ cubic - values).max() <= 1e-8 * max(np.abs(values).max(), 1e-4 * largest):
+            misfit = polyval(np.append(_POINTS, (grid[inside] - begin) / length), cubic) - np.append(
+                values, seen[inside]
+            )
+            if np.abs(misfit).max() <= 1e-8 * max(np.abs(values).max(), floor):
                 pieces.append((begin, cubic / length ** np.arange(4)))
             elif length < 1e-12 * stop:
                 pieces.append((begin, np.array([values[0], 0, 0, 0])))
             else:
-                pending += [(t, length / 2, sample(t, length / 2)) for t in (begin + length / 2, begin)]
+                pending += [(begin + length / 2, length / 2), (begin, length / 2)]
             limits.require_within(len(pieces), 100_000, "pieces", "Give a function that is smooth between a few jumps.")
         coefficients = np.zeros((len(pieces), 8, 1))
         coefficients[:, :4, 0] = [cubic for _, cubic in pieces]

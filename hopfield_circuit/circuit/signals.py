@@ -234,7 +234,13 @@ class Sampled(Signal):
     function: Callable[[float], float]
 
     def segments(self, stop: Value) -> Segments:
-        return Segments.fitted(self.function, float(np.max(stop)))
+        tables, longest = vars(self).setdefault("_tables", {}), float(np.max(stop))
+        if longest not in tables:
+            tables[longest] = Segments.fitted(self.function, longest)
+        return tables[longest]
+
+    def take(self, runs: Runs) -> Self:
+        return self
 
 
 SignalLike = Signal | float | Array | Callable[[float], float]

@@ -95,7 +95,7 @@ def _plan(tile: Any, block: int) -> int:
     if not tile.adaptive:
         tile.accepted[block] = running
     # A noisy run neither settles nor stops early, and nor does a clocked one while its schedules change.
-    watched_from = stop if model.noisy else minimum(tile.watch.free[block], minimum(tile.watch.still[block], stop))
+    watched_from = minimum(tile.watch.free[block], minimum(tile.watch.still[block], stop))
     quiet = not tile.adaptive and (model.noisy or tile.clocked)
     if not quiet or any_of(~running | (arrival + NOISY_STEPS_WATCHED * dt >= watched_from)):
         flags |= OBSERVED

@@ -64,6 +64,7 @@ class Watch(Struct):
     distance: Lanes  # from rest, estimated
     settled: Lanes  # when the run last came to rest
     swing: Lanes  # signed travel since the last turn, along a fixed direction
+    stroke: Lanes  # volts that the fastest nodes have covered since then
     last_swing: Lanes
     usual_swing: Lanes
     turns: Lanes

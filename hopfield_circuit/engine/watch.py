@@ -20,6 +20,12 @@ _ZIGZAG = 48  # this many turns in consecutive steps are no accident, even in no
 
 
 @inline
+def _jitter(tile: Any, block: int) -> Any:
+    """How far step control alone may shake a state at the edge of stability; 0 with fixed steps."""
+    return 10.0 * tile.rtol * tile.watch.scale[block]
+
+
+@inline
 def review(tile: Any, block: int) -> None:
     """Undo the step where it was not accepted, and elsewhere take note of the motion."""
     model, watch, accepted = tile.model, tile.watch, tile.accepted[block] > 0.0
@@ -36,7 +42,7 @@ def review(tile: Any, block: int) -> None:
     lost = ~((scale < tile.ceiling) & (abs(travel) < np.inf))
     tile.status[block] = where(accepted & lost, DIVERGED, tile.status[block])
     watch.scale[block], watch.peak[block] = scale, maximum(watch.peak[block], scale)
-    _note_turns(tile, block, accepted, travel, move > 0.1 * watch.settle * watch.peak[block])
+    _note_turns(tile, block, accepted, travel, move)
     if any_of(tile.arrival[block] >= minimum(watch.still[block], tile.stop[block])):
         _note_distance(tile, block, accepted, move, lane_max(model, lag))
 
@@ -53,7 +59,8 @@ def _note_distance(tile: Any, block: int, accepted: Any, move: Any, lag: Any) ->
     if not tile.clocked:
         # What is left of an exponential decay is its speed over its rate. A rate near 0 may be rounding: cap it.
         rate = rough_log2(watch.speed[block] / speed) * LN2 / gap
-        distance = maximum(maximum(move, lag * per_step), move / maximum(rate * h, 0.01))
+        ahead = where(move > _jitter(tile, block), move / maximum(rate * h, 0.01), 0.0)
+        distance = maximum(maximum(move, lag * per_step), ahead)
         distance = where(move > 0.0, distance, 0.0)
         before = watch.distance[block]
         share = rough_log2(before / band) / rough_log2(before / distance)
@@ -66,18 +73,20 @@ def _note_distance(tile: Any, block: int, accepted: Any, move: Any, lag: Any) ->
 
 
 @inline
-def _note_turns(tile: Any, block: int, accepted: Any, travel: Any, visible: Any) -> None:
+def _note_turns(tile: Any, block: int, accepted: Any, travel: Any, move: Any) -> None:
     watch, t = tile.watch, tile.t[block]
     swing, free = watch.swing[block], tile.t[block] >= watch.free[block]
     turned = travel * swing < 0.0
     watch.swing[block] = where(turned, travel, swing + travel)
+    band, stroke = watch.settle * watch.peak[block], watch.stroke[block]
+    watch.stroke[block] = where(turned, move, stroke + move)
     if not tile.adaptive:
-        zigzag = turned & visible & (abs(travel) > 0.5 * abs(swing))
+        zigzag = turned & (move > 0.1 * band) & (abs(travel) > 0.5 * abs(swing))
         if tile.clocked:
             zigzag &= free
         watch.flips[block] = where(accepted, where(zigzag, watch.flips[block] + 1.0, 0.0), watch.flips[block])
         watch.most_flips[block] = maximum(watch.most_flips[block], watch.flips[block])
-    turned &= free
+    turned &= free & (stroke > maximum(band, 3 * _jitter(tile, block)))
     if any_of(turned):
         usual, gap = watch.usual_swing[block], t - maximum(watch.turned[block], watch.free[block])
         watch.usual_swing[block] = where(turned, usual + 0.2 * (abs(swing) - usual), usual)

@@ -19,8 +19,8 @@ def _fingerprint(value: Any) -> Any:
     """Something that equals another's only if the two values are the same."""
     if isinstance(value, np.ndarray):
         return (value.shape, value.tobytes()) if value.size < 100_000 else object()
-    if isinstance(value, Sampled):  # its function may not give the same values twice
-        return object()
+    if isinstance(value, Sampled):  # two that share a function may have seen it give different values
+        return value
     if isinstance(value, Signal | Drive | Record):
         return type(value), *(_fingerprint(field) for name, field in vars(value).items() if name != "runs")
     return tuple(map(_fingerprint, value)) if isinstance(value, tuple | list) else value

@@ -11,6 +11,7 @@ from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine import crew, driver, model, recording, watch
 from hopfield_circuit.engine.codes import STEP
+from hopfield_circuit.engine.signals import NOISE
 from hopfield_circuit.engine.tile import Recorder, Tile, Watch
 from hopfield_circuit.simulation.assembly import build_model, build_signals, has_energy
 from hopfield_circuit.simulation.layout import Layout, put
@@ -136,11 +137,16 @@ class Workspace:
     def _set_times(self, runs: slice) -> None:
         plan, tile, layout = self.plan, self.tile, self.layout
         signals = [signal.take(runs) if signal.runs > 1 else signal for signal in plan.excitation.signals]
-        table = Timetable.of(signals, of_runs(plan.settings.stop, runs, 0), fitted_breaks=plan.method.adaptive)
+        stop = of_runs(plan.settings.stop, runs, 0)
+        table = Timetable.of(signals, stop, fitted_breaks=plan.method.adaptive)
         table.install(tile.model.signals, layout)
         tile.breaks = columns(table.breaks[-1:] if plan.clocked else table.breaks, layout)
         tile.columns = tile.breaks.shape[1]
-        put(tile.watch.still, np.array([np.inf]) if plan.noisy else table.still)
+        still = table.still
+        if plan.noisy:
+            lasting = signals[NOISE].at(np.reshape(stop, (-1, 1)), stop)[:, 0] != 0
+            still = np.where(lasting | (plan.excitation.constant_noise is not None), np.inf, still)
+        put(tile.watch.still, still)
         only_zigzags = plan.noisy or not (plan.method.adaptive or plan.clocked or plan.scales.can_oscillate)
         put(tile.watch.free, np.array([np.inf]) if only_zigzags else table.free)
         if plan.sampling:

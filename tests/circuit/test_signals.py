@@ -20,6 +20,7 @@ CASES = [
     (hc.Pulse(1, 2, 1, 0.5, 0.5, 1, 3), lambda t: np.interp((t - 0.5) % 3, [0, 0.5, 1.5, 2.5], [1, 2, 2, 1])),
     (hc.Sine(2, 0.7, 1, 30, 1), lambda t: 1 + 2 * np.sin(2 * np.pi * 0.7 * np.maximum(t - 1, 0) + np.pi / 6)),
     (as_signal(lambda t: np.cos(t) + (t > 3.3)), lambda t: np.cos(t) + (t > 3.3)),
+    (as_signal(lambda t: 5.0 * (4.011 < t < 4.014)), lambda t: 5.0 * ((t > 4.011) & (t < 4.014))),
 ]
 
 

@@ -43,6 +43,19 @@ def test_resting_on_a_saddle_is_not_settling(method, n):
     assert status(circuit, stop=20, gain=1, method=method) == Status.SETTLED
 
 
+def test_a_run_settles_once_its_noise_has_ended():
+    circuit, fading = hc.Circuit(LATCH), hc.Piecewise([(0, 0.3), (20, 0)])
+    result = hc.simulate(circuit, stop=60, gain=4, noise=fading, runs=20, seed=0)
+    assert (result.status == Status.SETTLED).all() and (result.settling_time >= 20).all()
+    assert status(circuit, stop=60, gain=4, noise=1e-6, seed=0) == Status.ENDED
+
+
+def test_step_control_at_the_edge_of_stability_is_no_oscillation():
+    circuit = hc.Circuit([[0, -1.1], [-1, 0]], [0.1, 0], C=[0.05, 1])
+    result = hc.simulate(circuit, stop=np.linspace(30, 40, 50), gain=hc.Geometric(1, 50), rtol=1e-3, method="rk45")
+    assert (result.status == Status.ENDED).all()
+
+
 def test_oscillation():
     assert status(hc.Circuit(RING), stop=40, gain=5, initial=[0.1, 0, 0]) == Status.OSCILLATING
     assert status(hc.Circuit(RING), stop=80, gain=hc.Linear(4, 5), initial=[0.1, 0, 0]) == Status.OSCILLATING
