@@ -148,7 +148,7 @@ def _one_run(built: Chips, run: int, notes: list[str]) -> tuple[Chips, list[str]
     runs = max(built.circuit.runs, built.settings.count())
     if not 0 <= run < runs:
         raise InputError(f"is {run}. Give a number from 0 to {runs - 1}.", field="run")
-    return built.take(run), [*notes, f"Run {run} of 0 to {runs - 1}."] if runs > 1 else notes
+    return built.take(run), [*notes, f"Run {run} of {runs:,}, counted from 0."] if runs > 1 else notes
 
 
 def _until_rest(built: Chips) -> float:
