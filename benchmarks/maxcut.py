@@ -6,7 +6,8 @@
 
 For each setting and run length, batches of runs estimate the chance p that a run reaches the target. One call must then
 make ``ln(0.01) / ln(1 - p)`` runs, and the time of that call is the result. Ours includes encoding and decoding; the
-peers' models are built beforehand. A solver that never succeeds within its budget gets a lower bound.
+peers' models are built beforehand. A solver that never succeeds within its budget gets a lower bound, and the
+ratio is then a lower bound too.
 """
 
 import csv
@@ -26,7 +27,7 @@ from threadpoolctl import threadpool_limits
 import hopfield_circuit as hc
 
 TARGET = 0.997
-LENGTHS = (30, 60, 100, 200, 400, 1000, 2000, 4000, 10_000, 30_000, 100_000, 300_000)
+LENGTHS = (20, 30, 45, 70, 100, 150, 250, 400, 600, 1000, 2000, 4000, 10_000, 30_000, 100_000)
 Cuts = Callable[[int, int, int], Any]  # (length, runs, seed) -> each run's cut
 
 
@@ -142,8 +143,8 @@ def measure(data_folder: str | Path, graphs: list[str] | None = None) -> list[di
                 continue
             W = hc.MaxCut.read(folder / f"{record['name']}.txt").graph()
             target = TARGET * float(record["best_cut"])
-            own = time_to_target(ours(W), target, 16, 2.0)
-            budget = float(np.clip(20 * own.seconds, 1.0, 6.0))
+            own = time_to_target(ours(W), target, 16, 0.5)
+            budget = float(np.clip(40 * own.seconds, 0.6, 3.0))
             peers = {
                 name: time_to_target(solver(W), target, batch, budget) if _installed(module) else None
                 for name, (module, solver, batch) in PEERS.items()
