@@ -14,6 +14,7 @@ from hopfield_circuit.circuit.coupling import Coupling, Dense, Sparse
 from hopfield_circuit.circuit.probes import Probes
 from hopfield_circuit.circuit.signals import Drive
 from hopfield_circuit.circuit.stages import stages
+from hopfield_circuit.display import card, counted, listed, span
 from hopfield_circuit.engine.codes import CURVES
 from hopfield_circuit.errors import InputError, suggest
 
@@ -163,15 +164,23 @@ class Circuit:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"memo": {}}
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         curves = " and ".join(CURVES[code] for code in np.unique(self.curves))
         terms = " + ".join(type(term).__name__.lower() for term in self.coupling.terms)
-        notes = [f"{self.n:,} {curves} amplifiers", f"{terms} coupling"]
+        notes = [counted(self.n, f"{curves} amplifier"), f"{terms} coupling"]
         if self.instant.any():
             notes.append(f"{self.instant.sum():,} instantaneous")
         if self.runs > 1:
             notes.append(f"values for {self.runs:,} runs")
-        return f"<Circuit: {', '.join(notes)}>"
+        return ", ".join(notes)
+
+    def __repr__(self) -> str:
+        return f"<Circuit: {self}>"
+
+    def _repr_html_(self) -> str:
+        names = None if self.names is None else listed(self.names, self.n)
+        values = {"R": span(self.R, "Ω"), "C": span(self.C, "F"), "I": span(self.I, "A")}
+        return card(f"Circuit: {self}", {"units": names, **values, "varying sources": len(self.sources) or None})
 
 
 def _curve_codes(transfer: str | Sequence[str] | IntArray, n: int) -> IntArray:

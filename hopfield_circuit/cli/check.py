@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import hopfield_circuit as hc
 from hopfield_circuit.cli.options import Json, Netlist, Set, assignments
-from hopfield_circuit.cli.printing import counted, print_json, quantity, say, say_table
+from hopfield_circuit.cli.printing import print_json, say, say_table
+from hopfield_circuit.display import counted, quantity
 
 if TYPE_CHECKING:
     from hopfield_circuit.simulation.analysis import Analysis
@@ -34,7 +35,7 @@ def check(file: Netlist, /, *, set: Set = None, json: Json = False) -> int:
     if experiment.title:
         say(experiment.title)
     listed = (counted(count, kind.replace("_", " ").removesuffix("s")) for kind, count in parts.items() if count)
-    rows = [("parts", ", ".join(listed)), ("circuit", repr(subject.circuit).removeprefix("<Circuit: ")[:-1])]
+    rows = [("parts", ", ".join(listed)), ("circuit", str(subject.circuit))]
     rows += _findings(analysis)
     for which, error in errors.items():
         rows.append(

@@ -3,11 +3,9 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
-
-_PREFIXES = dict(zip(range(-15, 13, 3), ["f", "p", "n", "µ", "m", "", "k", "M", "G", "T"], strict=True))
 
 
 def _inert(text: str) -> str:
@@ -35,21 +33,6 @@ def say_table(rows: Iterable[Sequence[object]]) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def quantity(value: float, unit: str, digits: int = 4) -> str:
-    """A value with an engineering prefix, such as ``4.7 kΩ``."""
-    if math.isnan(value):
-        return "undefined"
-    value = float(f"{value:.{digits}g}")
-    power = 3 * math.floor(math.log10(abs(value)) / 3) if value and math.isfinite(value) else 0
-    power = power if power in _PREFIXES else 0
-    return f"{value / 10.0**power:.{digits}g} {_PREFIXES[power]}{unit}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as ``1 run`` or ``1,024 runs``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def brief(value: Any, most: int = 40, digits: int = 6) -> str:
     """A number, a word or an array on one line, cut after `most` entries."""
     value = value.tolist() if hasattr(value, "tolist") else value
@@ -63,7 +46,20 @@ def brief(value: Any, most: int = 40, digits: int = 6) -> str:
 
 def print_json(report: Mapping[str, Any]) -> None:
     """Print one JSON object. Arrays become lists, and NaN and infinity ``null``."""
-    print(json.dumps(_plain(report), allow_nan=False, default=str))
+    for piece in _pieces(report):
+        print(piece, end="")
+    print()
+
+
+def _pieces(value: Any) -> Iterator[str]:
+    """One entry at a time, since an array takes ten times its memory as a list and as text."""
+    if not isinstance(value, Mapping) or not value:
+        yield json.dumps(_plain(value), allow_nan=False, default=str)
+        return
+    for place, (name, item) in enumerate(value.items()):
+        yield f"{', ' if place else '{'}{json.dumps(str(name))}: "
+        yield from _pieces(item)
+    yield "}"
 
 
 def _plain(value: Any) -> Any:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hopfield_circuit as hc
-from hopfield_circuit.cli.printing import brief, counted, quantity, say, say_table, tell
+from hopfield_circuit.cli.printing import brief, say, say_table, tell
+from hopfield_circuit.display import counted, quantity
 
 if TYPE_CHECKING:
     import numpy as np

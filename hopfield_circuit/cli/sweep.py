@@ -13,8 +13,9 @@ from cyclopts.validators import Number
 import hopfield_circuit as hc
 from hopfield_circuit.cli import reports
 from hopfield_circuit.cli.options import Json, Netlist, Out, Plot, Seed, Set, Threads, assignments, check_outputs, whole
-from hopfield_circuit.cli.printing import counted, print_json, quantity, say, say_table, tell
+from hopfield_circuit.cli.printing import print_json, say, say_table, tell
 from hopfield_circuit.cli.progress import progress_bar
+from hopfield_circuit.display import counted, quantity
 
 if TYPE_CHECKING:
     from xarray import Dataset
@@ -120,7 +121,7 @@ def _worth_showing(points: Dataset) -> list[Any]:
     own = [name for name, kind in kinds.items() if kind == "measure"]
     nodes = [name for name, kind in kinds.items() if kind == "node"][:_MOST_NODES]
     names = ["yield", "success_rate"]
-    if (points["valid_rate"] < 1).any() and not points["valid_rate"].equals(points.get("success_rate")):
+    if (points["valid_rate"] < 1).any() and not points["valid_rate"].equals(points.get("success_rate", points["runs"])):
         names.append("valid_rate")
     names += ["objective", "best_objective"] if "objective_std" in points else ["objective"]
     names += ["time_to_solution", "energy_to_solution"] if "success_rate" in points else ["energy", "settling_time"]

@@ -172,7 +172,7 @@ class Chips:
         return without_failures(self.decoder(self.taps.outputs(result)), result)
 
     def __repr__(self) -> str:
-        return f"<Chips: {repr(self.circuit)[10:-1]}>"
+        return f"<Chips: {self.circuit}>"
 
 
 def suited(realization: Realization | None, faults: Imperfections | None, circuit: Circuit) -> Realization:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Circuit, IntArray, Settings
+from hopfield_circuit.display import card
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.chips import PERFECT, Chips, Design, each_chip, suited
 from hopfield_circuit.experiment.document import parse
@@ -111,12 +112,12 @@ class Experiment:
         *,
         netlist: Netlist | None = None,
         settings: Mapping[str, Any] | None = None,
-        encoded: tuple[Problem | None, Encoding] | None = None,
+        encoded: tuple[Problem | None, Encoding, float] | None = None,
         like: Experiment | None = None,
     ) -> None:
         """Interpret a parsed `document`. `netlist` and `settings` stand in for its parts and add to its run block.
 
-        `encoded` stands in for a problem block.
+        `encoded` is a problem, its encoding and the effort, and stands in for a problem block.
         """
         self._encoded = encoded
         self._built: list[Compiled | None] = like._built if like else [None]  # the last chips, for their topology
@@ -129,7 +130,7 @@ class Experiment:
             self._read_parts(netlist, like)
         elif encoded or any(map(self.block, ENCODERS)):
             names = (*ENCODERS, "train")
-            self.problem, encoding = encoded or self._make(
+            self.problem, encoding, *_ = encoded or self._make(
                 "encoder", names, lambda: read_encoder(self._blocks, self.root)
             )
             self.encoding, self.circuit = encoding, encoding.circuit
@@ -159,7 +160,7 @@ class Experiment:
     ) -> Experiment:
         """An experiment on a problem, a network or an encoding. Pass a problem's `encoding` if you have it."""
         encoded = (None, problem) if isinstance(problem, Encoding) else (problem, encoding or problem.encode(effort))
-        return cls({}, Source(None), settings=settings, encoded=encoded)
+        return cls({}, Source(None), settings=settings, encoded=(*encoded, effort))
 
     def _read_root(self, document: Any, overrides: Mapping[str, Any]) -> None:
         root = Field(document, self.source, Parameters({}), getattr(document, "line", 0))
@@ -274,7 +275,7 @@ class Experiment:
             block = next(filter(self.block, ENCODERS), "problem")
             return self.vary({f"{block}.{name}": value for name, value in options.items()})
         problem: Any = replace(self.problem, **options)  # type: ignore[type-var]
-        encoded = problem, problem.encode()
+        encoded = problem, problem.encode(self._encoded[2]), self._encoded[2]
         return Experiment(self.root.value, self.source, self.text, settings=self._given[1], encoded=encoded)
 
     def with_imperfections(self, **fields: Any) -> Experiment:
@@ -294,13 +295,13 @@ class Experiment:
     def design(self, **settings: Any) -> Design:
         """The ideal parts, realized if there is an encoder, and their settings. `settings` are as for `run`."""
         stated = (self._settings or self._settle(settings.get("stop"))).replace(**self.places.resolve(settings))
+        if isinstance(stated.gain, str):  # all chips get the schedule of the ideal circuit
+            stated = stated.replace(gain=automatic_gain(self.circuit)[0])
         if self.compiled:
             initial = settings.get("initial", self._stated.get("initial"))
             voltages = initial if isinstance(initial, Mapping) else {} if initial is None else None
             decoding = {"taps": self.taps, "decoder": self.decoder, "encoded": self.encoding and self.encoding.circuit}
             return Design.of_parts(self.compiled, stated, voltages=voltages, **decoding)
-        if isinstance(stated.gain, str):
-            stated = stated.replace(gain=automatic_gain(self.circuit)[0])
         with (self.block("realize") or self.root.holding(None, line=0)).located():
             realization = suited(self.realization, self.imperfections, self.circuit)
             return Design.of_circuit(self.circuit, stated, realization, self.decoder)
@@ -378,4 +379,8 @@ class Experiment:
         return without_failures(self.decoder(self.taps.outputs(result) if self.taps else result.v), result)
 
     def __repr__(self) -> str:
-        return f"<Experiment{f' {self.title!r}' if self.title else ''}: {repr(self.circuit)[10:-1]}>"
+        return f"<Experiment{f' {self.title!r}' if self.title else ''}: {self.circuit}>"
+
+    def _repr_html_(self) -> str:
+        facts = {"parts": self.netlist and self.netlist.counts(), "circuit": self.circuit, "params": self.params}
+        return card(self.title or "Experiment", facts | {"blocks": ", ".join(self._blocks)})

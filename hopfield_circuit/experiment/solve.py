@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Array
+from hopfield_circuit.display import card, span
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.problems.encoding import Answers, Encoding, Problem
 from hopfield_circuit.simulation.result import Result
@@ -67,6 +68,20 @@ class Solution:
         valid = f"{np.sum(self.answers.valid):,} of {self.result.runs:,} runs valid"
         best = "none" if self.best is None else f"objective {self.objective:.10g} ({self.encoding.decoder.sense})"
         return f"<Solution: {best}, {valid}, seed {self.seed}, {self.seconds:.3g} s>"
+
+    def _repr_html_(self) -> str:
+        best = None if self.best is None else f"{self.objective:.10g} ({self.encoding.decoder.sense})"
+        facts = {
+            "best objective": best,
+            "best solution": self.solution,
+            "details": self.details,
+            "all objectives": span(self.objectives) if self.result.runs > 1 else None,
+            "circuit": self.encoding.circuit,
+            "parameters": self.encoding.parameters,
+            "guarantee": self.encoding.guarantee,
+            "seed": self.seed,
+        }
+        return card(f"Solution: {np.sum(self.answers.valid):,} of {self.result.runs:,} runs valid", facts)
 
 
 def without_failures(answers: Answers, result: Result) -> Answers:

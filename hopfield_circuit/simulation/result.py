@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopfield_circuit.circuit import Array, IntArray, Settings
+from hopfield_circuit.display import card, counted, listed, span
 
 
 class Status(StrEnum):
@@ -131,3 +132,18 @@ class Result:
         energies = self.energy[np.isfinite(self.energy)]
         lowest = f"; lowest energy {energies.min():.6g}" if len(energies) else ""
         return f"<Result of {self.u.shape[1]:,} amplifiers by {self.method}: {fates}{lowest}>"
+
+    def _repr_html_(self) -> str:
+        fates = Counter(self.status.tolist()).most_common()
+        voltages = (f"{name}: {span(values, 'V')}" for name, values in self.nodes.items())
+        facts = {
+            **{f"{count:,} {status}": Status(status).explanation for status, count in fates},
+            "final voltages": listed(voltages, len(self.nodes), "\n"),
+            "final outputs": None if self.nodes else span(self.v, "V"),
+            "energy": span(self.energy, "W"),
+            "settling time": span(self.settling_time, "s"),
+            "method": f"{self.method}, {span(self.steps)} steps, seed {self.seed}",
+            "recorded": self.trace and counted(self.trace.t.shape[-1], "time"),
+            "notes": " ".join(self.notes),
+        }
+        return card(f"Result: {counted(self.runs, 'run')} of {counted(self.u.shape[1], 'amplifier')}", facts)
