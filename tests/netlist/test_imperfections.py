@@ -9,8 +9,15 @@ from hopfield_circuit.netlist import TopologyError
 
 WEIGHTS = np.array([[0, 8, -2.4], [-8, 0, 0.2], [5, 1, 0]]) * 1e-6
 EVERYTHING = {
-    "resistor_tolerance": 0.05, "resistor_mismatch": 0.02, "resistor_lot": 0.1, "capacitor_tolerance": 0.2,
-    "programming_error": 0.03, "stuck_open": 0.1, "stuck_on": 0.1, "offset": 1e-3, "gain_error": 0.05,
+    "resistor_tolerance": 0.05,
+    "resistor_mismatch": 0.02,
+    "resistor_lot": 0.1,
+    "capacitor_tolerance": 0.2,
+    "programming_error": 0.03,
+    "stuck_open": 0.1,
+    "stuck_on": 0.1,
+    "offset": 1e-3,
+    "gain_error": 0.05,
 }
 KT = 1.380649e-23 * 300
 

@@ -156,6 +156,21 @@ def test_random_chips_come_back(seed, tmp_path):
 
 
 @needs_ngspice
+@pytest.mark.parametrize("curve", ["step", "sign", "tanh"])
+def test_comparators_a_miller_capacitor_and_an_automatic_gain(curve, tmp_path):
+    builder = hc.NetlistBuilder()
+    builder.amplifier("u1..2", "v1..2", inverted="n1..2", transfer=curve, R=1e4, C=1e-9)
+    builder.resistor(["n1", "n2"], ["u2", "u1"], 4e4)
+    builder.current_source("u1", hc.Sine(1e-4, 2e4, phase=30))
+    if curve == "tanh":
+        builder.capacitor("u1", "n1", 2e-10)
+    gain = "auto" if curve == "tanh" else 1.0
+    experiment = hc.Experiment.from_netlist(builder.build(), stop=1e-4, gain=gain, initial={"u1": 0.1, "u2": -0.1})
+    hc.export(experiment, tmp_path / "deck.cir")
+    assert against_ngspice(trace(experiment), tmp_path / "deck.cir") < 1e-3
+
+
+@needs_ngspice
 def test_awkward_names_stay_apart(tmp_path):
     names = [
         "a",
