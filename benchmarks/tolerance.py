@@ -2,9 +2,9 @@
 
     python benchmarks/tolerance.py [SAMPLES]
 
-Each sample is a chip whose 9,900 resistors are drawn within 5%. Our time is that of `Experiment.sweep`, from drawing the
-parts to the finished dataset. ngspice runs the first of the same chips, and its time leaves out writing the decks. With
-two cores, it runs two decks at once. Errors are those of chip 0's final voltages, against ngspice at tight tolerances.
+Each sample is a chip whose 9,900 resistors are drawn within 5%. Our time is that of `Experiment.sweep`, from drawing
+the parts to the finished dataset. ngspice runs the first of the same chips, and its time leaves out writing the decks.
+With two cores, it runs two decks at once. Errors are those of chip 0's final voltages, against the exported deck's.
 
 - "defaults": our default settings, with the power measured, against the deck as it is exported.
 - "quickest": each at the quickest of several settings that stays within 1e-3 of full scale; neither measures power.

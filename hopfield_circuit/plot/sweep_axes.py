@@ -94,8 +94,8 @@ class Grid:
 
         def claim(dim: str) -> tuple[Any, ...]:
             axis, carried = self._axis_of(dim), dim == self.dataset.attrs.get("carried")
-            numeric = self.dataset[axis].dtype.kind in "iuf"
-            return carried, self.is_random(dim), numeric, self._is_fraction(axis), self.dataset.sizes[dim]
+            numeric, size = self.dataset[axis].dtype.kind in "iuf", self.dataset.sizes[dim]
+            return carried, self.is_random(dim), numeric, self._is_fraction(axis) and size > 2, size
 
         free = [dim for dim in self.dims if dim not in ("direction", self.dim_of(x), self.dim_of(other))]
         axes = [self._axis_of(dim) for dim in sorted(free, key=claim, reverse=True)]
@@ -200,6 +200,6 @@ class Grid:
         if is_rate(name) or self._is_fraction(name):
             axis.set_major_formatter(PercentFormatter(1) if is_rate(name) else lambda x, _: f"{100 * x:g}%")
         if axis.get_scale() == "log" and name in self.dataset.coords and self.dataset[name].size <= 7:
-            order = np.arange(self.dataset[name].size)
+            order = range(self.dataset[name].size)
             axis.set_ticks(self.dataset[name].values, [plain(self.value(name, index)) for index in order])
             axis.set_ticks([], minor=True)

@@ -14,7 +14,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.plot.pictures import histogram
@@ -24,11 +24,11 @@ from hopfield_circuit.plot.sweep_axes import Grid, is_rate
 if TYPE_CHECKING:
     from xarray import Dataset
 
-_MOST_CURVES = 8
+_MOST_CURVES, _MOST_DOTS, _STRETCHES = 8, 20_000, 1000
 
 
 def sweep(dataset: Dataset, measure: str | None = None) -> Figure:
-    """The pictures that suit a sweep, or one `measure` of it. Dimensions that are not shown are held at the best point."""
+    """The pictures that suit a sweep, or one `measure` of it. Dimensions not shown are held at the best point."""
     grid = Grid(dataset)
     measures = [grid.checked(measure)] if measure else grid.leading_measures()
     first, panels = measures[0], list[Callable[..., object]]()
@@ -36,14 +36,10 @@ def sweep(dataset: Dataset, measure: str | None = None) -> Figure:
         panels += [partial(curves, dataset, first)]
         panels += [partial(heat_map, dataset, first)] if len(grid.planar) >= 2 else []
         panels += [partial(curves, dataset, name) for name in measures[1:]]
-    spreads = [
-        name for name in (("objective", "success_rate") if not measure else ()) if grid.samples(name) is not None
-    ]
-    spreads += [name for name in measures if grid.samples(name) is not None and name not in spreads]
-    panels = panels[: 3 if spreads else 4] + [partial(distribution, dataset, name) for name in spreads]
-    panels = panels[: 4 if not grid.dims else min(len(panels) - len(spreads) + 1, 4)] or [
-        partial(curves, dataset, first)
-    ]
+    wanted = dict.fromkeys(measures if measure else ["objective", "success_rate", *measures])
+    spreads = [partial(distribution, dataset, name) for name in wanted if grid.samples(name) is not None]
+    spreads = spreads[: 1 if grid.dims else 4]
+    panels = [*panels[: 4 - len(spreads)], *spreads] or [partial(curves, dataset, first)]
     figure, _ = new_figure(*((2, 2) if len(panels) == 4 else (1, len(panels))))
     for draw, ax in zip(panels, list(figure.axes), strict=True):
         draw(ax=ax)
@@ -77,11 +73,13 @@ def curves(
         dots, few = grid.is_random(along), len(y) <= 40
         line = "" if dots else "--" if falling else "-"
         marker = "." if dots else ("v" if falling else "^" if "direction" in at else "o") if few else ""
-        handles += ax.plot(places[order], y, line + marker, color=color, markersize=4, rasterized=len(y) > 5000)
+        shown_at = _thinned(y, dots)
+        abscissa, y, low, high = (values[shown_at] for values in (places[order], y, low, high))
+        handles += ax.plot(abscissa, y, line + marker, color=color, markersize=4, rasterized=len(y) > 5000)
         if not dots and len(y) > 1:
-            ax.fill_between(places[order], low, high, color=color, alpha=0.15, linewidth=0, rasterized=len(y) > 5000)
+            ax.fill_between(abscissa, low, high, color=color, alpha=0.15, linewidth=0)
         elif len(y) <= 200:
-            ax.vlines(places[order], low, high, color=color, alpha=0.3)
+            ax.vlines(abscissa, low, high, color=color, alpha=0.3)
         names.append(", ".join(grid.value(by if dim == across else dim, index) for dim, index in at.items()))
         shown.append(y)
     if is_rate(measure):
@@ -90,13 +88,23 @@ def curves(
         ax.set_yscale("log")
     grid.label(ax.xaxis, x)
     grid.label(ax.yaxis, measure)
-    if not np.isfinite(shown).any():
+    if not np.isfinite(np.concatenate(shown)).any():
         ax.text(0.5, 0.5, "no finite value", ha="center", transform=ax.transAxes)
     if len(handles) > 1:
         title = plain(grid.words(by)) if across in apart and across != "direction" else None
         legend(ax, handles, names, title=title, title_fontsize="small", ncols=1 + (len(handles) > 8))
     ax.set_title(plain(grid.caption(held)), fontsize="small")
     return figure_of(ax)
+
+
+def _thinned(y: np.ndarray, dots: bool) -> np.ndarray:
+    """Which points to draw. A long curve keeps the lowest and the highest of each stretch, so no spike is lost."""
+    if len(y) <= (_MOST_DOTS if dots else 2 * _STRETCHES):
+        return np.arange(len(y))
+    stretches = np.array_split(np.arange(len(y)), _STRETCHES)
+    filled = np.where(np.isnan(y), np.inf, y), np.where(np.isnan(y), np.inf, -y)
+    extremes = [stretch[values[stretch].argmin()] for stretch in stretches for values in filled]
+    return np.union1d(extremes, np.linspace(0, len(y) - 1, _MOST_DOTS if dots else 2).astype(int))
 
 
 def _spans_decades(values: np.ndarray) -> bool:
@@ -120,8 +128,8 @@ def heat_map(
     logarithmic = not is_rate(measure) and _spans_decades(values.compressed())
     scale: dict[str, Any] = {"vmin": 0, "vmax": 1} if is_rate(measure) else {"norm": LogNorm()} if logarithmic else {}
     colors = colormaps["viridis"].with_extremes(bad="0.85")
-    edges = [np.arange(len(order) + 1) - 0.5 for order in (columns, rows)]
-    mesh = ax.pcolormesh(*edges, values[np.ix_(rows, columns)], cmap=colors, rasterized=True, **scale)
+    scale |= {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    mesh = ax.imshow(values[np.ix_(rows, columns)], cmap=colors, **scale)
     grid.label(figure_of(ax).colorbar(mesh, ax=ax).ax.yaxis, measure)
     if (
         "best" in dataset.attrs
@@ -144,6 +152,7 @@ def distribution(dataset: Dataset, measure: str | None = None, *, ax: Axes | Non
     if is_rate(measure):
         ax.stairs(*np.histogram(values, np.linspace(-0.025, 1.025, 22)), fill=True, color=COLORS[0])
         ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
         ax.set_xlabel("success rate")
     else:
         histogram(ax, values, grid.words(measure), grid.unit(measure))

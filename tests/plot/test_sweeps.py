@@ -11,7 +11,7 @@ NETLISTS = Path(__file__).parents[2] / "netlists"
 
 @pytest.fixture(scope="module")
 def study():
-    axes = {"anneal": [1e-3, 2e-4, 4e-4], "tolerance": ["0.2%", "2%"]}
+    axes = {"anneal": [1e-3, 2e-4, 4e-4], "tolerance": ["0.2%", "1%", "2%"]}
     return hc.load(NETLISTS / "adc4_yield.yaml").sweep(axes, chips=30, seed=1)
 
 
@@ -25,7 +25,7 @@ def test_yield_is_drawn_against_tolerance_with_its_interval(study):
 
 
 def test_a_heat_map_puts_its_axes_in_order(study):
-    mesh = hc.plot.heat_map(study, "success_rate").axes[0].collections[0]
+    mesh = hc.plot.heat_map(study, "success_rate").axes[0].images[0]
     assert_array_equal(mesh.get_array(), study.success_rate.sortby("anneal"))
 
 

@@ -44,8 +44,8 @@ class Ensemble:
         """A value for each run under each name. The runs that are `lost` stopped short, now or at an earlier point."""
         study, runs, notes = job.study, result.runs, list(result.notes)
         status = np.zeros(runs, np.int8)
-        for code, name in enumerate(STATUSES):
-            status[result.status == name.value] = code
+        for code, fate in enumerate(STATUSES):
+            status[result.status == fate.value] = code
         measured = {"energy": result.energy, "settling_time": result.settling_time}
         measured["run_time"] = np.broadcast_to(self.settings.stop, runs)
         if (power := self._power(job, result)) is not None:

@@ -14,6 +14,7 @@ from hopfield_circuit.circuit import IntArray, Sparse
 from hopfield_circuit.circuit.arrays import common_runs
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.sweep.axes import Axis
+from hopfield_circuit.experiment.sweep.garbage import discard
 from hopfield_circuit.experiment.sweep.power import samples_for
 from hopfield_circuit.experiment.sweep.study import Study
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _BATCHES = 32  # wanted, to keep the cores busy and to lose little to an interruption
 _BATCH_VALUES = 1_500_000  # numbers that a batch's runs hold; some ten arrays of that size are alive at once
-_MOST_RUNS = 8192
+_MOST_RUNS = 4096
 _LANES = 64
 _MOST_NODES, _NODE_VALUES = 40, 8_000_000
 _WORTH_SHARING = 200_000  # runs times couplings, from which a coupling that all runs share repays a circuit's set-up
@@ -169,7 +170,9 @@ class Job:
             message = f"the file holds values for {cases:,} runs, such as inputs. Give a multiple of that."
             raise study.options["runs"].error(message)
         ends = dict.fromkeys([points[0], points[-1]] if experiment.is_hardware else points[:1])
-        return Group(points, runs, own, cases, *max(map(self._sizes, ends)))
+        couplings, values = max(map(self._sizes, ends))
+        discard(couplings + values)
+        return Group(points, runs, own, cases, couplings, values)
 
     def _sizes(self, point: int) -> tuple[int, int]:
         """The couplings at a point, and the numbers in memory for each run."""
@@ -220,7 +223,7 @@ class Job:
         if self.study.batch:
             return self.study.batch
         # Small circuits need many runs to repay a batch's set-up.
-        least = min(max(400_000 // (group.couplings + 150), _LANES), 2048)
+        least = max(800_000 // (group.couplings + 180), _LANES)
         size = min(max(self.total // self.steps // _BATCHES, least), _MOST_RUNS, _BATCH_VALUES // group.values)
         return size // _LANES * _LANES or (32 if size >= 32 else 16 if size >= 4 else max(size, 1))
 

@@ -122,9 +122,9 @@ def test_bad_blocks_are_explained(rc, block, message):
         rc(block).sweep()
 
 
-WORDS = st.sampled_from(
-    ["r", "vin", "run.stop", "run.gain", "runs", "chips", "seed", "carry", "paired", "random", "samples", "linear", "log", "points", "step", "files", "normal", "choice", "success", "measures", "nodes", "best", "keep", "along", "max", "pass_rate", "amplifier_power", "power_samples", "u", "0", "1", "2", "-1", "1k", "inf", "1..3", "*"]
-)
+VOCABULARY = """r vin run.stop run.gain runs chips seed carry paired random samples linear log points step files normal
+choice success measures nodes best keep along max pass_rate amplifier_power power_samples u 0 1 2 -1 1k inf 1..3 *"""
+WORDS = st.sampled_from(VOCABULARY.split())
 TREES = st.recursive(
     WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3), max_leaves=6
 )

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import hopfield_circuit as hc
+from hopfield_circuit.experiment.sweep.formulas import Formula
 
 NETLISTS = Path(__file__).parents[3] / "netlists"
 
@@ -175,15 +176,12 @@ def test_a_condition_that_is_none_is_refused(rc, formula):
         rc().sweep({}, success=formula)
 
 
-@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(
-        st.sampled_from([*["u", "v", "(", ")", "[", "]", ",", ">", "==", "-", "^", "/", "0", "9e99", "1k", "and", "not", "sum", "max", "V", ".", ":"], "[u, v]"]), max_size=7
-    )
-)
-def test_any_formula_gives_numbers_or_our_own_error(rc, words):
-    from hopfield_circuit.experiment.sweep.formulas import Formula
+PIECES = "u v ( ) [ ] [u,v] , > == - ^ / 0 9e99 1k and not sum max V . :"
 
+
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(PIECES.split()), max_size=7))
+def test_any_formula_gives_numbers_or_our_own_error(rc, words):
     try:
         values = Formula.read(rc().root.holding(" ".join(words)))(lambda name, node=False: np.arange(3.0), 3)
     except hc.InputError:

@@ -136,9 +136,18 @@ def test_the_same_command_resumes_after(noisy, tmp_path, capsys, fate):
     assert hc.load_result(out).identical(expected)
 
 
+LINE = """
+amplifiers: [{input: u1..4, output: v1..4, R: 1k, C: 1u}]
+sources: [{into: u1..4, current: 1m}]
+imperfections: {resistor_tolerance: 5%}
+run: {stop: 1m, rtol: 1e-3}
+sweep: {run.stop: {linear: [1m, 2m], points: 100}, chips: 10000, success: u1 > 0.7}
+"""
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_a_million_runs_stay_under_a_gigabyte(rc, tmp_path):
-    path = rc("sweep: {r: {linear: [1k, 2k], points: 1000}, runs: 1000, success: u > 0.5}").path
+def test_a_million_runs_stay_under_a_gigabyte(load, tmp_path):
+    path = load(LINE).path
     code = (
         "import sys; from hopfield_circuit.cli import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
     )
