@@ -5,3 +5,4 @@ problem:
   file: identification_records.csv
   poles: 2
   input_terms: 2
+  tolerance: 1%   # how near an imperfect circuit must come

@@ -3,8 +3,8 @@ title: Running parity of a bit stream, by a clocked recurrent net
 network:
   kind: recurrent
   inputs: [1, 0, 1, 1, 0, 0, 1, 0, 1]
-  transfer: step
-  input_weights: [[1], [1]]
-  feedback_weights: [[1], [1]]
-  bias: [-0.5, -1.5]
+  transfer: logistic
+  input_weights: [[20], [20]]
+  feedback_weights: [[20], [20]]
+  bias: [-10, -30]
   output_weights: [[1, -1]]

@@ -143,14 +143,15 @@ class Kohonen:
         centre = network.unit_weights.mean(axis=0)
         w, x = network.unit_weights - centre, network.rows - centre
         (n, features), size = w.shape, max(abs(w).max(), abs(x).max()) or 1.0
-        inputs = on_units(x / size, n + 1, n + 1 + features)
-        squares = cdist(x / size, w / size, "sqeuclidean")
-        # The currents are w.x - |w|^2 / 2, scaled to fit by the bound that the two lengths give.
-        longest = np.linalg.norm(w / size, axis=1)
-        scale = wta.SCORE_RANGE / (longest.max() * (np.linalg.norm(x / size, axis=1).max() + longest.max() / 2) or 1.0)
+        w, x = w / size, x / size
+        inputs, squares = on_units(x, n + 1, n + 1 + features), cdist(x, w, "sqeuclidean")
+        # Only a row's best score must lie in the layer's range. It is at most |x|^2 / 2, and at least any one unit's.
+        bias = -(w**2).sum(axis=1) / 2
+        low, high = (x @ w[bias.argmax()]).min() + bias.max(), (x**2).sum(axis=1).max() / 2
+        scale = 2 * wta.SCORE_RANGE / max(high - low, -bias.min() / 4, 1e-3)
         ones, nothing = sparse.csr_array(np.ones((1, n))), sparse.csr_array((features, features))
         blocks = [
-            [sparse.eye_array(n), -ones.T, sparse.csr_array(scale * w / size)],
+            [sparse.eye_array(n), -ones.T, sparse.csr_array(scale * w)],
             [ones, None, None],
             [None, None, nothing],
         ]
@@ -160,7 +161,7 @@ class Kohonen:
         }
         circuit = Circuit(
             sparse.block_array(blocks),
-            np.pad(0.5 - scale * longest**2 / 2, (0, 1 + features)),
+            np.pad(0.5 + scale * (bias - (low + high) / 2), (0, 1 + features)),
             C=competes * 1.0,
             transfer=np.where(competes, "clip", "linear").tolist(),
             annealed=False,

@@ -214,13 +214,16 @@ def _storkey(patterns: Array) -> tuple[Coupling, float]:
     """``w_ij += (x_i x_j - x_i h_ji - h_ij x_j) / n``, where ``h_ij`` is neuron i's input from all but i and j."""
     n = patterns.shape[1]
     limits.require_within(n * n, limits.SYNAPSES, "weights", "Use the hebbian or the projection rule.")
-    T = np.zeros((n, n))
-    for x in patterns:
-        rest = x / 2 - T @ x
-        T *= 1 + 2 / n
-        T += np.column_stack([x, rest]) @ np.vstack([rest, x]) / n
-        np.fill_diagonal(T, 0.0)
-    return Coupling([(T + T.T) / 2]), 1.0
+    # Each pattern multiplies the weights by 1 + 2 / n and adds x r' + r x', so they stay in factors until the end.
+    rests, diagonal = np.zeros_like(patterns), np.zeros(n)
+    for k, x in enumerate(patterns):
+        heard = (rests[:k] @ x) @ patterns[:k] + (patterns[:k] @ x) @ rests[:k] - diagonal * x
+        rests[:k] *= 1 + 2 / n
+        rests[k] = (x / 2 - heard) / n
+        diagonal = diagonal * (1 + 2 / n) + 2 * x * rests[k]
+    T = patterns.T @ rests
+    np.fill_diagonal(T, 0.0)
+    return Coupling([T + T.T]), 1.0
 
 
 def _projection(patterns: Array) -> tuple[Coupling, float]:

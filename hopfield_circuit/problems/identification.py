@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -16,7 +16,7 @@ from hopfield_circuit.circuit import Array
 from hopfield_circuit.circuit.arrays import numbers
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.files.table import read_table
-from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, check_options
+from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, check_options, count_steps
 from hopfield_circuit.problems.energy import Continuous, Energy, minimize
 
 _LEAST_EXCITATION = 1e-10  # of the energy's flattest direction, against its steepest
@@ -49,8 +49,17 @@ class ParameterDecoder:
         if problem.constant:
             details["constant"] = constant[:, 0, 0] if outputs == 1 else constant[..., 0]
         solution = theta[:, 0] if outputs == 1 else theta
-        details |= {"status": answers.details["status"], "rms_error": np.sqrt(errors)}
-        return Answers(answers.valid, np.where(answers.valid, errors, np.nan), solution, details)
+        status = answers.details["status"]
+        if problem.tolerance is not None:
+            columns = past @ problem.basis
+            start = columns.T @ present / problem.output_sizes
+            left = np.linalg.norm(columns.T @ columns @ variables - start, axis=(1, 2))
+            status = np.where(
+                ~answers.valid & (left <= problem.tolerance * np.linalg.norm(start)), "approximate", status
+            )
+        valid = answers.valid | (status == "approximate")
+        details |= {"status": status, "rms_error": np.sqrt(errors)}
+        return Answers(valid, np.where(valid, errors, np.nan), solution, details)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +69,9 @@ class Identification:
     `input` and `output` are records with a row for each sample, and a column for each channel if there are several.
     `poles` counts the ``a`` and `input_terms` the ``b``. With one of each and the states as the outputs, they are the
     ``A`` and ``B`` of a state-space model. `constant` adds a constant term.
+
+    An answer is valid if it is the least-squares fit. For imperfect parts, `tolerance` also admits one as
+    ``approximate`` if the error's gradient has fallen to this share of its size at zero parameters.
     """
 
     input: Array
@@ -68,9 +80,10 @@ class Identification:
     input_terms: int = 1
     delay: int = 1
     constant: bool = False
+    tolerance: float | None = None
 
     def __post_init__(self) -> None:
-        check_options(self, not_negative=("poles", "input_terms", "delay"))
+        check_options(self, positive=("tolerance",), not_negative=("poles", "input_terms", "delay"))
         for name in ("poles", "input_terms", "delay"):
             if not isinstance(getattr(self, name), int | np.integer):
                 raise InputError(f"is {getattr(self, name)}. Give a whole number.", field=name)
@@ -145,14 +158,22 @@ class Identification:
     def energy(self) -> Energy:
         """The squared prediction error, multiplied out so that its size does not depend on the number of samples."""
         past, present = self.regression[0] @ self.basis, self.regression[1] / self.output_sizes
-        theta = Continuous((past.shape[1], present.shape[1]), -np.inf, np.inf, name="theta")
-        return minimize(theta.quadratic(past.T @ past, present.shape[1]) - 2 * (past.T @ present * theta).sum())
+        products = past.T @ past
+        # No fit is longer than the record, which bounds the variables and so gives the amplifiers their rails.
+        bound = 2 / np.sqrt(np.linalg.eigvalsh(products)[0])
+        theta = Continuous((past.shape[1], present.shape[1]), -bound, bound, name="theta")
+        return minimize(theta.quadratic(products, present.shape[1]) - 2 * (past.T @ present * theta).sum())
 
     def encode(self, effort: float = 1.0) -> Encoding:
-        """The circuit, with an integrator for each parameter."""
-        encoding = self.energy().encode(effort)
+        """The circuit, with an integrator for each parameter. `effort` scales the time that it has to settle."""
+        encoding = self.energy().encode()
+        T = encoding.circuit.coupling.explicit().matrix().toarray()
+        T[abs(T) < 1e-15] = 0.0  # or rounding errors would be built as resistors
+        slowest = np.linalg.eigvalsh(np.eye(len(T)) - T)[0]
+        settings = encoding.settings.replace(stop=count_steps(2000 / slowest, effort))
         guarantee = "There is one equilibrium, and it is the least-squares fit."
-        return replace(encoding, decoder=ParameterDecoder(encoding.decoder, self), guarantee=guarantee)
+        decoder = ParameterDecoder(encoding.decoder, self)
+        return Encoding(encoding.circuit.replace(T=T), settings, decoder, guarantee, encoding.parameters)
 
 
 def _lags(count: int, channels: int, differences: bool) -> Array:

@@ -25,7 +25,8 @@ class MatchDecoder:
     """The solution gives each model feature's scene feature, counted from 0, or -1 if it has none.
 
     The objective is the agreement summed over pairs of matches. A run is valid if its ``status`` is ``found``: it
-    matches at least the problem's `least` features, one to one. For points, the details also give the rigid motion
+    matches at least the problem's `least` features one to one, with a third of the agreement that so many could have.
+    For points, the details also give the rigid motion
     ``scene = model @ rotation' + shift`` that fits the matches, its ``rms_error``, and whether it is ``mirrored``.
     """
 
@@ -36,8 +37,12 @@ class MatchDecoder:
     def __call__(self, v: Array) -> Answers:
         answers, problem = self.choice(v), self.problem
         grid, matched = answers.solution, answers.solution.sum(axis=(1, 2))
-        least = problem.least or (grid.shape[1] + 1) // 2
-        status = np.select([~answers.valid, matched < least], ["conflicting", "not found"], "found")
+        least = problem.least or -(-2 * grid.shape[1] // 3)
+        status = np.select(
+            [~answers.valid, (matched < least) | (answers.objective < least * (least - 1) / 6)],
+            ["conflicting", "not found"],
+            "found",
+        )
         details: dict[str, Any] = {"status": status, "matched": matched}
         if not problem.relations:
             details |= _pose(grid * 1.0, *problem.graphs)
@@ -75,7 +80,7 @@ class Recognition:
     model_types, scene_types
         A number for each feature. Only features of the same type can match.
     least
-        How many features must match for the model to count as found. By default half of the model's.
+        How many features must match for the model to count as found. By default two thirds of the model's.
     """
 
     model: Array

@@ -37,7 +37,7 @@ class Training:
         the targets' variance.
     rate, momentum, batch
         Each batch moves the weights by `rate` times its mean gradient, plus `momentum` times their last move. A `rate`
-        that is left out is lowered if training diverges.
+        that is left out fades over the second half of the epochs, and is lowered if training diverges.
     decay
         Pulls the weights, but not the biases, towards 0. By default it is 0.002 where backpropagation learns over 50
         rows of yes and no, which it would otherwise learn by heart, and else 0.
@@ -122,9 +122,9 @@ def fit(wirings: Sequence[Wiring], x: Array, targets: Array, training: Training)
 
 
 def _levelled_off(errors: Array) -> bool:
-    """Whether the last tenth of the epochs did no more than 2% better than the tenth before."""
+    """Whether the last tenth of the epochs did no more than 10% better than the tenth before."""
     tenth = len(errors) // 10
-    return bool(tenth and errors[-tenth:].mean() >= 0.98 * errors[-2 * tenth : -tenth].mean())
+    return bool(tenth and errors[-tenth:].mean() >= 0.9 * errors[-2 * tenth : -tenth].mean())
 
 
 def _rule(wirings: Sequence[Wiring], given: str | None) -> str:
@@ -219,15 +219,17 @@ class _Descent:
 
         training, rows, weights = self.training, len(self.x), self._first_weights(rng)
         momentum = 0.9 * self.deep if training.momentum is None else training.momentum
-        step = float(rate), float(momentum), float(self.decay), float(self.rule != "perceptron")
         batch = int(min(training.batch or (16 if self.deep else 1), rows))
         velocity, errors, left = (
             np.zeros_like(weights),
             [],
             int(training.epochs or max(200, 20_000 // -(-rows // batch))),
         )
+        total, fades = left, training.rate is None and self.rule != "perceptron"
         while left:
-            epochs = int(np.clip(_WORK * min(batch, 16) / (rows * (len(weights) + 100)), 1, left))
+            now = rate * min(2 * left / total, 1.0) if fades else rate  # so that the batches' jitter dies away
+            step = float(now), float(momentum), float(self.decay), float(self.rule != "perceptron")
+            epochs = int(np.clip(_WORK * min(batch, 16) / (rows * (len(weights) + 100)), 1, min(left, total // 50 + 1)))
             orders = np.tile(np.arange(rows), (epochs, 1))
             orders = rng.permuted(orders, axis=1) if self.deep else orders
             scaled_goal = goal / self.size**2
