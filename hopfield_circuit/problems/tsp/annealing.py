@@ -16,15 +16,15 @@ from hopfield_circuit.problems.tsp.grid import line_sums, travel
 from hopfield_circuit.problems.tsp.landscape import extent, survey
 
 # These numbers come from a search on uniform, clustered, gridded, asymmetric and published instances.
-_KNOTS = (0.0, 0.27, 0.59, 0.8, 1.0)  # fractions of the anneal
-_GAIN = (1.4, 5.5, 8.0)  # at the last three knots; the first two follow the critical gain
-_DWELL = 0.29  # how far, in ratio, the gain has risen at the second knot towards the third
-_NOISE = (0.25, 0.55, 1.05, 0.85, 0.4)  # rms, in the amplifiers' argument
-_FEEDBACK = (1.3, 0.87, 0.44, 0.27, 1.1)  # times the city's spacing
+_KNOTS = (0.0, 0.26, 0.57, 0.79, 1.0)  # fractions of the anneal
+_GAIN = (1.55, 5.0, 7.3)  # at the last three knots; the first two follow the critical gain
+_DWELL = 0.31  # how far, in ratio, the gain has risen at the second knot towards the third
+_NOISE = (0.3, 0.5, 1.05, 0.87, 0.35)  # rms, in the amplifiers' argument
+_FEEDBACK = (1.4, 0.9, 0.4, 0.2, 1.15)  # times the city's spacing
 _LINGER = 0.5  # what a city gains, in its spacings, by filling two positions in a row
-_WINDING, _WINDING_GROWTH = 0.21, 1.2  # a factor on the extent, and its power
-_GAIN_POWER, _NOISE_POWER, _WINDING_POWER = -0.38, 0.35, 0.55  # of a city's spacing
-_PENALTY = 9.0
+_WINDING, _WINDING_GROWTH = 0.2, 1.3  # a factor on the extent, and its power
+_GAIN_POWER, _NOISE_POWER, _WINDING_POWER = -0.32, 0.36, 0.57  # of a city's spacing
+_PENALTY = 10.0
 _NOISE_HOLD = 12.0  # RC. Noise this slow tilts the landscape, and so sends the runs to different tours.
 _LOCK_STEPS = 160
 _LOCK_GAIN = 15.0  # gain times self-feedback: enough to hold every output near a rail, and no stiffer
@@ -89,7 +89,7 @@ class Annealer:
             noise_hold=_NOISE_HOLD,
             precision="single",
             runs=self.runs or runs,
-            **self._schedules(steps, critical, A, np.repeat(spacing, n)),
+            **self._schedules(steps, critical, A, spacing),
         )
         parameters = {"circuit": "derived", "distance_unit": unit, "A": float(A), "winding": winding}
         parameters |= {"critical_gain": critical, "steps": steps, "dt": self.dt}
@@ -101,17 +101,21 @@ class Annealer:
 
         The gain falls as the feedback rises, which keeps the circuit gentle enough to mend a broken row.
         """
+        n, spacing = len(spacing), np.repeat(spacing, len(spacing))
         end, knots = steps * self.dt, np.round(np.multiply(_KNOTS, steps)) * self.dt
         quiet, locked, stop = (steps + np.round(np.array([0.3, 0.8, 1.0]) * _LOCK_STEPS)) * self.dt
         levels = self.gain * np.array([critical, critical ** (1 - _DWELL) * _GAIN[0] ** _DWELL, *_GAIN])
-        gains = [*levels, levels[-1], _LOCK_GAIN / (2 * A), _FINAL_GAIN / A]
+        # Outputs that are shared evenly among m coincident cities split only once gain times feedback exceeds m.
+        splitting = _LOCK_GAIN + 2 * n
+        gains = [*levels, levels[-1], splitting / (2 * A), max(_FINAL_GAIN, splitting) / A]
         gain = _schedule([*knots, quiet, locked, stop], gains, "geometric")
         first = min(_LOCK_GAIN / levels[-1], A)
         lock = _schedule([end, end, quiet, locked], [1e-9, first / 10, first, 2 * A], "geometric")
-        feedback = _schedule([*knots, quiet, locked], self.feedback * np.array([*_FEEDBACK, _FEEDBACK[-1], 0.0]))
+        few = max(16 / n, 1.0)  # a few cities need little help to decide, and more noise to try all their options
+        feedback = _schedule([*knots, quiet, locked], self.feedback / few * np.array([*_FEEDBACK, _FEEDBACK[-1], 0.0]))
         # As a voltage, the noise falls as the gain rises.
-        times = np.append(np.unique(np.round(np.linspace(0, steps, 25))) * self.dt, quiet)
-        noise = self.noise * np.interp(times, [*knots, quiet], [*_NOISE, 0.0]) / gain.at(times, stop)
+        times = np.append(np.unique(np.round(np.linspace(0, steps, 25))) * self.dt, [quiet, locked])
+        noise = self.noise * few * np.interp(times, [*knots, quiet, locked], [*_NOISE, 0.1, 0.0]) / gain.at(times, stop)
         return {
             "gain": gain,
             "noise": Drive(_schedule(times, noise), spacing ** (_NOISE_POWER - _GAIN_POWER)),
@@ -136,4 +140,4 @@ def _budget(n: int) -> tuple[int, int]:
     """Runs, and steps for each. Small instances gain from more runs, and large ones from longer runs."""
     if n > 250:  # a tile of 16 runs would take minutes
         return 2, 6000
-    return 128 if n <= 45 else 64 if n <= 80 else 32, min(100 * n, 3600 if n <= 110 else 5000)
+    return 256 if n <= 20 else 128 if n <= 45 else 64 if n <= 80 else 32, min(100 * n, 3600 if n <= 110 else 4400)

@@ -125,7 +125,7 @@ def test_energy_ranks_tours_by_length():
     ],
 )
 def test_tiny_and_degenerate_instances(points):
-    solution = solve(coordinates=points)
+    solution = solve(None, coordinates=points)
     assert solution.valid_rate == 1
     assert solution.objective == pytest.approx(brute_force(cdist(points, points)))
 
