@@ -44,9 +44,17 @@ def _from_table(table: Table) -> dict[str, Array]:
     if north and east:
         degrees = _finite(values[:, east + north], table)
         return {"coordinates": degrees, "distances": _great_circles(degrees)}
+    labels, columns = table.labels or (), table.columns or ()
     axes = _column(table, "x") + _column(table, "y") + _column(table, "z")
-    if len(axes) > 1 and table.labels != table.columns:  # unless cities are called X and Y
+    if len(axes) > 1 and not (labels and {*labels} <= {*columns}):  # unless cities are called X and Y
         return {"coordinates": _finite(values[:, axes], table)}
+    if len({*labels} & {*columns}) > 1 and len({*labels}) == len(labels):  # the columns are named after the cities
+        for name in [name for name in labels if name not in columns][:1]:
+            raise InputError(f'"{name:.40}" has a row but no column. Give each city both, with one spelling.')
+        used = [k for k, name in enumerate(columns) if name not in labels and np.isfinite(values[:, k]).any()]
+        for k in used[:1]:
+            raise InputError(f'"{columns[k]:.40}" has a column but no row. The file may be cut short.')
+        return {"distances": _finite(_mirrored(values[:, [columns.index(name) for name in labels]]), table)}
     for matrix in _without_numbering(values):
         if len(matrix) == matrix.shape[1] > 2 and len({*matrix.diagonal()} - {np.inf}) <= 1:
             return {"distances": _finite(_mirrored(matrix), table)}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -57,7 +57,7 @@ _METRICS: dict[str, Callable[[Array], Array]] = {
     "GEO": _geographical,
 }
 # Which (row, column) a layout lists. One triangle column by column is the other row by row.
-_LAYOUTS = {
+_LAYOUTS: dict[str, Callable[..., Any]] = {
     "FULL_MATRIX": lambda row, column: (row >= 0) & (column >= 0),
     **dict.fromkeys(("UPPER_ROW", "LOWER_COL"), np.less),
     **dict.fromkeys(("LOWER_ROW", "UPPER_COL"), np.greater),

@@ -113,6 +113,7 @@ def test_broken_tsplib_is_explained(read, text, cause):
         "0,3,5,4\n3,0,4,5\n5,4,0,3\n4,5,3,0\n",
         ",A,B,C,D\nA,,3,5,4\nB,3,,4,5\nC,5,4,,3\nD,4,5,3,\n",
         ",A,B,C,D\nA,0,,,\nB,3,0,,\nC,5,4,0,\nD,4,5,3,0\n",
+        ",D,B,A,C\nA,4,3,0,5\nB,5,0,3,4\nC,3,4,5,0\nD,0,5,4,3\n",
         ",X,Y,Z,W\nX,0,3,5,4\nY,3,0,4,5\nZ,5,4,0,3\nW,4,5,3,0\n",
         ",0,1,2,3\n0,0,3,5,4\n1,3,0,4,5\n2,5,4,0,3\n3,4,5,3,0\n",
         "0,1,2,3\n0,3,5,4\n3,0,4,5\n5,4,0,3\n4,5,3,0\n",
@@ -134,6 +135,15 @@ def test_a_truncated_table_of_distances_is_an_error(read, rows):
     distances = abs(np.subtract.outer(*[np.array([0, 7, 3, 19, 11])[: rows + 1]] * 2))
     with pytest.raises(hc.InputError, match="cut short"):
         read("\n".join(",".join(map(str, row)) for row in distances[:rows]), "cities.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(",A,B\nA,0,1\nB,1,0\nC,2,3\n", '"C" has a row but no column'), (",A,B,C\nA,0,1,2\nB,1,0,3\n", "cut short")],
+)
+def test_named_rows_and_columns_must_match(read, text, cause):
+    with pytest.raises(hc.InputError, match=cause):
+        read(text, "cities.csv")
 
 
 def test_arrays(tmp_path):
