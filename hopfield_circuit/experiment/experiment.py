@@ -64,8 +64,7 @@ def load(path: str | Path, params: Mapping[str, Any] | None = None) -> Experimen
 
         paths = {name: value for name, value in (params or {}).items() if "." in name}
         netlist, settings = load_deck(text, path, {k: v for k, v in (params or {}).items() if k not in paths})
-        stated = {key: value for key, value in settings.items() if f"run.{key}" not in paths}
-        return Experiment({}, Source(path, {path: None}), text, paths, netlist=netlist, settings=stated)
+        return Experiment({}, Source(path, {path: None}), text, paths, netlist=netlist, settings=settings)
     return Experiment(parse(text, path), Source(path, {path: None}), text, params)
 
 
@@ -115,7 +114,7 @@ class Experiment:
         encoded: tuple[Problem | None, Encoding, float] | None = None,
         like: Experiment | None = None,
     ) -> None:
-        """Interpret a parsed `document`. `netlist` and `settings` stand in for its parts and add to its run block.
+        """Interpret a parsed `document`. `netlist` and `settings` stand in for its parts and lie under its run block.
 
         `encoded` is a problem, its encoding and the effort, and stands in for a problem block.
         """
@@ -143,7 +142,9 @@ class Experiment:
         if block and self.compiled:
             raise block.error("turns a problem or a network into parts, and this file has parts already. Remove it.")
         self.places = Places(self.circuit, self.compiled)
-        self._stated = (read_run(run, self.places) if (run := self.block("run")) else {}) | self._given[1]
+        self._stated = self._given[1] | (read_run(run, self.places) if (run := self.block("run")) else {})
+        if all(isinstance(settings.get("initial"), Mapping) for settings in (self._given[1], self._stated)):
+            self._stated["initial"] = {**self._given[1]["initial"], **self._stated["initial"]}
         if self.compiled and self.encoding and self._stated.get("method") == "penalty":
             self.circuit = with_structure(self.circuit, self.encoding.circuit) or self.circuit
         self._settings = self._settle() if "stop" in self._stated or not self.compiled else None
@@ -159,8 +160,10 @@ class Experiment:
         cls, problem: Problem | Encoding, effort: float = 1.0, *, encoding: Encoding | None = None, **settings: Any
     ) -> Experiment:
         """An experiment on a problem, a network or an encoding. Pass a problem's `encoding` if you have it."""
-        encoded = (None, problem) if isinstance(problem, Encoding) else (problem, encoding or problem.encode(effort))
-        return cls({}, Source(None), settings=settings, encoded=(*encoded, effort))
+        encoded: Any = (
+            (None, problem) if isinstance(problem, Encoding) else (problem, encoding or problem.encode(effort))
+        )
+        return cls({}, Source(None), settings=settings, encoded=(encoded[0], encoded[1], effort))
 
     def _read_root(self, document: Any, overrides: Mapping[str, Any]) -> None:
         root = Field(document, self.source, Parameters({}), getattr(document, "line", 0))

@@ -110,6 +110,13 @@ def test_blocks_point_at_their_faults(tmp_path):
         assert caught.value.line in (1, 2)
 
 
+@pytest.mark.parametrize("suffix", [".yaml", ".cir"])
+def test_a_realized_circuit_can_be_exported(suffix, tmp_path):
+    parts = hc.realize(hc.Circuit([[-1.0]], 1.0, transfer="linear"), hc.Settings(stop=0.5, initial=2.0), rails=3)
+    hc.export(parts, tmp_path / f"out{suffix}")
+    assert hc.load(tmp_path / f"out{suffix}").run().nodes["v0"] == pytest.approx(3 * (0.5 + 1.5 / np.e), rel=1e-5)
+
+
 def test_parts_list(tmp_path):
     hc.export(hc.load(NETLISTS / "latch.yaml"), tmp_path / "parts.csv")
     rows = list(csv.DictReader((tmp_path / "parts.csv").read_text(encoding="utf-8").splitlines()))

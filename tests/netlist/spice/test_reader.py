@@ -61,6 +61,10 @@ def test_parameters_can_be_set(tmp_path):
     assert run(tmp_path, DECK, r="1k", **{"run.stop": "1.5u"})["u"][0] == pytest.approx(2 - 1.5 / np.e, rel=1e-5)
 
 
+def test_the_start_can_be_set(tmp_path):
+    assert run(tmp_path, DECK, **{"run.initial.u": "1"})["u"][0] == pytest.approx(2 - 1 / np.e, rel=1e-5)
+
+
 def test_without_uic_the_run_starts_at_the_operating_point(tmp_path):
     assert run(tmp_path, DECK.replace(" uic", "").replace(".ic v(u)=0.5\n", ""))["u"][0] == pytest.approx(2)
 
