@@ -117,6 +117,8 @@ def build(kind: Any, block: Field, *, per_run: bool = True, ignore: abc.Collecti
     for key in required_keys(kind) if path is None else ():
         if key not in entries:
             raise block.error(f'"{key}" is missing. Add it{", or a file" if reads else ""}.')
+    for key in entries.keys() - {field.name for field in fields(kind)} if path is None else ():
+        raise entries[key].error("says how to read a file. Give a file, or remove it.")
     varying = {field.name for field in fields(kind) if field.metadata.get("per_run")}
     values = {key: convert(keys[key], field, per_run, key in varying) for key, field in entries.items()}
     with block.located():

@@ -168,8 +168,8 @@ class Identification:
         """The circuit, with an integrator for each parameter. `effort` scales the time that it has to settle."""
         encoding = self.energy().encode()
         T = encoding.circuit.coupling.explicit().matrix().toarray()
-        T[abs(T) < 1e-15] = 0.0  # or rounding errors would be built as resistors
         slowest = np.linalg.eigvalsh(np.eye(len(T)) - T)[0]
+        T[abs(T) < 1e-10 * slowest] = 0.0  # or rounding errors would be built as resistors
         settings = encoding.settings.replace(stop=count_steps(2000 / slowest, effort))
         guarantee = "There is one equilibrium, and it is the least-squares fit."
         decoder = ParameterDecoder(encoding.decoder, self)
