@@ -110,7 +110,8 @@ class Annealer:
         gains = [*levels, levels[-1], splitting / (2 * A), max(_FINAL_GAIN, splitting) / A]
         gain = _schedule([*knots, quiet, locked, stop], gains, "geometric")
         first = min(_LOCK_GAIN / levels[-1], A)
-        lock = _schedule([end, end, quiet, locked], [1e-9, first / 10, first, 2 * A], "geometric")
+        # It creeps on to the very end: a run at rest would get a test of stability that writes the coupling out.
+        lock = _schedule([end, end, quiet, locked, stop], [1e-9, first / 10, first, 1.96 * A, 2 * A], "geometric")
         few = max(16 / n, 1.0)  # a few cities need little help to decide, and more noise to try all their options
         feedback = _schedule([*knots, quiet, locked], self.feedback / few * np.array([*_FEEDBACK, _FEEDBACK[-1], 0.0]))
         # As a voltage, the noise falls as the gain rises.
