@@ -6,6 +6,8 @@ of lanes ``j & (blocks - 1)``. In a tile of one lane a vector holds sixteen node
 
 from typing import Annotated, Any
 
+import numpy as np
+
 from hopfield_circuit.engine import curves
 from hopfield_circuit.engine.crew import Crew
 from hopfield_circuit.engine.jit import Leaf, inline
@@ -149,6 +151,9 @@ def evaluate(model: Any, outputs_only: int) -> int:
     if model.clear:
         for j in range(model.vectors):
             model.coupled[j] = 0.0
+    if model.stages > 1:  # a dense block also reads later stages, with weights of 0: keep a rejected step's NaN out
+        for j in range(model.vectors):
+            model.v[j] = where(abs(model.v[j]) < np.inf, model.v[j], 0.0)
     for stage in range(model.stages):
         for span in range(model.first_span[stage], model.first_span[stage + 1]):
             begin, end, curve, annealed = _span(model, span)
