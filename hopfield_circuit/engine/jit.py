@@ -4,10 +4,12 @@ A *leaf* is a kernel that is compiled on its own and called through its address,
 So compile times add and never multiply, and a job compiles only the leaves that it needs.
 """
 
+import atexit
 import ctypes
 import hashlib
 import logging
 import os
+import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -30,13 +32,14 @@ LEAF_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int6
 def cache_folder() -> Path:
     """Where machine code is kept. Numba misses edits in a called file, so the name is a hash of the whole engine."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("hopfield_circuit"))
-    folder = root / hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
+    name = hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("hopfield_circuit"), name)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return Path(tempfile.mkdtemp(prefix="hopfield_circuit"))
+    except OSError:  # no cache outlives this process, since a shared temporary folder is not a safe place for code
+        folder = Path(tempfile.mkdtemp(prefix="hopfield_circuit"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
 
 

@@ -85,8 +85,10 @@ class Struct:
             place, (form, dtype, _) = self.slots[name]
             if form == "number":
                 words[place] = int(value) if dtype is np.int64 else array("q", array("d", [value]).tobytes())[0]
-            elif form in ("struct", "wide"):
+            elif form in ("struct", "wide", "owner"):
                 words[place] = value.address
+                if form == "owner":  # a reference back would keep both alive until the garbage collector runs
+                    del own[name]
             elif form == "structs":
                 own[f"_{name}"] = table = array("q", [len(value), *(struct.address for struct in value)])
                 words[place] = table.buffer_info()[0]
@@ -128,7 +130,7 @@ class _StructType(types.Type):
     def member(self, name: str) -> Any:
         slot = self.cls.slots[name][1]
         dtype = np.dtype(slot.dtype or self.real)
-        if slot.form in ("struct", "wide", "structs"):  # a wide member has the width of its owner
+        if slot.form in ("struct", "wide", "owner", "structs"):  # a wide member has the width of its owner
             target = _StructType(slot.target, dtype.char, self.width if slot.form == "wide" else WIDTH)
             return _StructsType(target) if slot.form == "structs" else target
         scalar = numba.from_dtype(dtype)

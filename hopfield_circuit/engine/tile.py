@@ -123,7 +123,7 @@ class Tile(Struct):
     status: Lanes
 
 
-TILE = Slot("struct", None, Tile)
+TILE = Slot("owner", None, Tile)
 
 
 @inline

@@ -43,7 +43,7 @@ class OperatingPoint:
 def analyze(circuit: Circuit, settings: Settings | None = None) -> Analysis:
     """Symmetry, critical gain, time constants and stiffness. `settings` add the gain, the noise and the method."""
     circuit = circuit.take(0)
-    scales, gain = Scales.of(circuit), np.ones(1)
+    scales, gain = Scales(circuit), np.ones(1)
     if settings is not None:
         schedule = automatic_gain(circuit)[0] if isinstance(settings.gain, str) else as_signal(settings.gain)
         gain = schedule.segments(settings.stop).peak()[:1]
@@ -76,7 +76,7 @@ def _objections(circuit: Circuit, settings: Settings | None) -> list[str]:
         "it is undefined with multipliers, or with currents from one node's voltage into another": not has_energy(
             circuit
         ),
-        "T is not symmetric": not Scales.of(circuit).symmetric,
+        "T is not symmetric": not Scales(circuit).symmetric,
         "an amplifier's curve falls": (circuit.gain * circuit.swing < 0).any(),
         "an input or the self-feedback varies in time": varies,
         "there is noise": circuit.noise_density.any() or (settings is not None and settings.noisy),
@@ -96,7 +96,7 @@ def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.
         units, weights = source.spread(circuit.n)
         np.add.at(bias, units, weights * source.signal.at(t, t or 1.0))
     circuit = circuit.replace(I=bias, sources=(), probes=None, noise_density=0.0)
-    scales, excitation = Scales.of(circuit), Excitation(Constant(gain), bias)
+    scales, excitation = Scales(circuit), Excitation(Constant(gain), bias)
     longest = float(scales.slowest) or 1.0
     start = per_unit(initial, circuit.n, "initial")
     result = simulate(

@@ -45,7 +45,7 @@ def _batch(circuit: Circuit) -> int:
 def _largest(circuit: Circuit, first: int) -> Array:
     """The largest real part among the loop's eigenvalues at a scheduled gain of 1, for a batch of runs."""
     n, runs = circuit.n, slice(first, min(first + _batch(circuit), circuit.runs))
-    R, slopes = np.atleast_2d(of_runs(circuit.R, runs), of_runs(Scales.of(circuit).max_slopes, runs))
+    R, slopes = np.atleast_2d(of_runs(circuit.R, runs), of_runs(Scales(circuit).max_slopes, runs))
     if np.isinf(R).any() or not slopes[:, circuit.annealed].any():
         return np.zeros(runs.stop - first)
     if n > _DENSE_UP_TO:
@@ -67,7 +67,7 @@ def _largest(circuit: Circuit, first: int) -> Array:
 def _largest_of_many(circuit: Circuit, R: Array, slopes: Array) -> float:
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigs, splu
 
-    scales, solve = Scales.of(circuit), None
+    scales, solve = Scales(circuit), None
     if not scales.has_loops:
         return 0.0
     if circuit.G or not circuit.annealed.all():

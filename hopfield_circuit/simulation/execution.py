@@ -1,5 +1,6 @@
 """From settings to finished tiles."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.scheduler import Progress, Scheduler
 from hopfield_circuit.simulation.workspace import Outcome, Starts
 
+_RECENT: deque[tuple[Any, Scheduler]] = deque(maxlen=4)
 _NOT_PLANNED = ("initial", "initial_outputs", "seed", "first_run")
 
 
@@ -27,12 +29,16 @@ def _fingerprint(value: Any) -> Any:
 
 
 def _scheduler(circuit: Circuit, settings: Settings) -> Scheduler:
-    """A circuit keeps its last plan, so that running it again from another start costs no set-up."""
-    key = settings.count(), {name: _fingerprint(value) for name, value in settings.given() if name not in _NOT_PLANNED}
-    kept = circuit.memo.get(Scheduler)
-    if kept is None or kept[0] != key:
-        kept = circuit.memo[Scheduler] = key, Scheduler(Plan(circuit, settings))
-    return kept[1]
+    """The last few small jobs keep their plans, so that running one again from another start costs no set-up."""
+    given = {name: _fingerprint(value) for name, value in settings.given() if name not in _NOT_PLANNED}
+    key = circuit, settings.count(), given
+    for kept, scheduler in tuple(_RECENT):
+        if kept == key:
+            return scheduler
+    scheduler = Scheduler(plan := Plan(circuit, settings))
+    if circuit.runs == 1 and plan.scales.work < 2e6 and plan.runs * circuit.n < 1e6:
+        _RECENT.appendleft((key, scheduler))
+    return scheduler
 
 
 def _starts(plan: Plan, settings: Settings) -> Starts:

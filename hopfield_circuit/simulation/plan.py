@@ -31,7 +31,7 @@ class Plan:
     """How `circuit` is to be run. Nothing here depends on the start, the seed or the threads."""
 
     def __init__(self, circuit: Circuit, settings: Settings) -> None:
-        self.circuit, self.settings, self.scales = circuit, settings, Scales.of(circuit)
+        self.circuit, self.settings, self.scales = circuit, settings, Scales(circuit)
         self.runs = common_runs([circuit.runs, settings.count()])
         limits.require_within(
             self.runs * circuit.n, limits.RESULT_VALUES, "values in a result", "Use a sweep, or fewer runs."
@@ -91,7 +91,7 @@ class Plan:
     @cached_property
     def _stable_step(self) -> Array:
         """A parallel fixed step that follows the fastest RC and the fastest loop."""
-        scales = Scales.of(split(self.circuit)[1]) if self.settings.method == "penalty" else self.scales
+        scales = Scales(split(self.circuit)[1]) if self.settings.method == "penalty" else self.scales
         rate = scales.loop_rate(self.peak_gain)
         for drive in self.excitation.feedback:
             strength = np.abs(drive.weights).max() * drive.signal.segments(self.settings.stop).peak() * self.peak_gain

@@ -1,5 +1,6 @@
 """Where rounding could show in a result: the choice of precision, and the circuits that rounding alone can decide."""
 
+import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 class Rounding:
     def __init__(self, plan: "Plan") -> None:
-        self.plan = plan
+        self.plan: Plan = weakref.proxy(plan)  # which owns this
 
     @cached_property
     def _drive(self) -> Array:

@@ -15,12 +15,11 @@ from hopfield_circuit.simulation.snapshot import Snapshot, evaluate
 class Scales:
     """Each value is worked out once for a circuit, when it is first needed."""
 
+    __slots__ = ("__dict__", "circuit")
+
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
-
-    @classmethod
-    def of(cls, circuit: Circuit) -> "Scales":
-        return circuit.memo.get(cls) or circuit.memo.setdefault(cls, cls(circuit))
+        self.__dict__ = circuit.memo.setdefault(Scales, {})  # the circuit keeps the values, with no reference cycle
 
     @cached_property
     def time_constants(self) -> Array:

@@ -3,6 +3,7 @@
 import ctypes
 from contextlib import AbstractContextManager
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ def uses_blas(circuit: Circuit) -> bool:
 def build_solver(circuit: Circuit, excitation: Excitation, layout: Layout, tile: Tile) -> linear.Solver:
     """A solver for a tile of one lane or one vector."""
     n, lanes, coupling = circuit.n, layout.lanes, circuit.coupling
-    full = lanes == 1 and coupling.runs == 1 and not is_sparse(circuit) and Scales.of(circuit).work > 0.2 * n * n
+    full = lanes == 1 and coupling.runs == 1 and not is_sparse(circuit) and Scales(circuit).work > 0.2 * n * n
     jacobian = Jacobian.of(circuit, excitation, without_T=full)
     size = layout.vectors * WIDTH
     places = np.concatenate([[0], *(WIDTH + k * size + np.arange(n) * lanes for k in (0, 1))])
@@ -71,7 +72,9 @@ def build_solver(circuit: Circuit, excitation: Excitation, layout: Layout, tile:
     solver.factors[:WIDTH] = 1
     layout.fill(solver.values, jacobian.values)
     if is_sparse(circuit):
-        vars(solver)["callbacks"] = _SparseSolver(solver, n)
+        python = _SparseSolver(SimpleNamespace(**vars(solver)), n)
+        vars(solver)["callbacks"] = leaves = LEAF_SIGNATURE(python.factor), LEAF_SIGNATURE(python.solve)
+        solver.factor, solver.solve = (ctypes.c_void_p.from_buffer(leaf).value or 0 for leaf in leaves)  # type: ignore[arg-type]
         return solver
     if full:
         solver.update(full=True, coupling=aligned(n * n, np.float64))
@@ -96,11 +99,9 @@ def build_solver(circuit: Circuit, excitation: Excitation, layout: Layout, tile:
 class _SparseSolver:
     """GMRES while the diagonal is preconditioner enough, since a random graph's LU factors fill in; then SuperLU."""
 
-    def __init__(self, solver: linear.Solver, n: int) -> None:
+    def __init__(self, solver: SimpleNamespace, n: int) -> None:
         self.solver, self.n, self.direct = solver, n, False
         self.factored: Any = None
-        self.leaves = LEAF_SIGNATURE(self.factor), LEAF_SIGNATURE(self.solve)
-        solver.factor, solver.solve = (ctypes.cast(leaf, ctypes.c_void_p).value or 0 for leaf in self.leaves)
 
     def factor(self, *_: int) -> int:
         s, n = self.solver, self.n

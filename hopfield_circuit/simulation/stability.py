@@ -64,7 +64,7 @@ def _growth(matrices: Array, slowest: Array) -> Rates:
 def growing_modes(circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value, stop: Value) -> Rates:
     """For each state, the eigenvalue with which a small push would grow fastest, in 1/s; 0 if none would."""
     jacobian, factors = _entries(circuit, excitation, state, t, stop)
-    n, count, slowest = circuit.n, len(factors), Scales.of(circuit).slowest
+    n, count, slowest = circuit.n, len(factors), Scales(circuit).slowest
     if n <= _BATCHED_UP_TO:
         verdicts = []
         for first in range(0, count, 4096):
@@ -98,8 +98,8 @@ def _growth_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: int
     matrix, R, C = matrix[looped][:, looped], R[looped], C[looped]
     if (abs(matrix).sum(axis=1) < 1 / R).all():
         return 0
-    slowest = of_runs(Scales.of(circuit).slowest, run, 0)
-    if len(looped) <= (DENSE_UP_TO if Scales.of(circuit).can_oscillate or np.isinf(R).any() else 60):
+    slowest = of_runs(Scales(circuit).slowest, run, 0)
+    if len(looped) <= (DENSE_UP_TO if Scales(circuit).can_oscillate or np.isinf(R).any() else 60):
         return _growth(_state_matrices(matrix.toarray()[None], R, C, circuit.instant[looped]), slowest)[0]
     # A saddle has a loop gain above 1 whatever the capacitances are.
     loop = sparse.diags_array(np.minimum(R, 1e3 / abs(matrix).sum(axis=1))) @ matrix

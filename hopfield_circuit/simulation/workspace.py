@@ -18,6 +18,7 @@ from hopfield_circuit.simulation.layout import Layout, put
 from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.timetable import Timetable, columns
 
+_NOTHING = np.zeros(1)
 _SLICE_SECONDS = 0.05  # a kernel returns this often, for Ctrl-C and the progress bar
 
 
@@ -190,6 +191,7 @@ class Workspace:
             for lane in np.flatnonzero(tile.recorder.taken[:count] < tile.recorder.samples):
                 for array in outcome.trace:
                     array[runs.start + lane, int(tile.recorder.taken[lane]) :] = np.nan
+            tile.recorder.update(u=_NOTHING, v=_NOTHING, energy=_NOTHING)  # the workspace may outlive the result
 
     def _advance(self, budget: int) -> int:
         team = vars(self.tile.model).get("crew")

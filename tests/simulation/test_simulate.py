@@ -1,5 +1,7 @@
+import gc
 import pickle
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -79,6 +81,21 @@ def test_memory_does_not_grow_with_the_steps():
 
     peak(1)
     assert peak(20_000) < 1.5 * peak(10)
+
+
+@pytest.mark.parametrize("method", ["rk45", "stiff", "etd2"])
+def test_memory_is_freed_without_the_garbage_collector(method):
+    T, I = network(20)
+    hc.simulate(hc.Circuit(T, [I, I]), stop=1, method=method, record=5)
+    gc.disable()
+    try:
+        circuit = hc.Circuit(T, [I, I])
+        result = hc.simulate(circuit, stop=1, method=method, record=5)
+        alive = [weakref.ref(value) for value in (circuit, result.trace.u, result.u)]
+        del circuit, result
+        assert [reference() for reference in alive] == [None] * 3
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("threads", [1, 2])
