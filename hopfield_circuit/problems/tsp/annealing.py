@@ -22,7 +22,7 @@ _DWELL = 0.31  # how far, in ratio, the gain has risen at the second knot toward
 _NOISE = (0.3, 0.5, 1.05, 0.87, 0.35)  # rms, in the amplifiers' argument
 _FEEDBACK = (1.4, 0.9, 0.4, 0.2, 1.15)  # times the city's spacing
 _LINGER = 0.5  # what a city gains, in its spacings, by filling two positions in a row
-_WINDING, _WINDING_GROWTH = 0.2, 1.3  # a factor on the extent, and its power
+_WINDING, _MOST_WINDING = 0.2, 0.29  # times the extent: at an extent of 1, and on any larger map
 _GAIN_POWER, _NOISE_POWER, _WINDING_POWER = -0.32, 0.36, 0.57  # of a city's spacing
 _PENALTY = 10.0
 _NOISE_HOLD = 12.0  # RC. Noise this slow tilts the landscape, and so sends the runs to different tours.
@@ -73,7 +73,7 @@ class Annealer:
         d -= d.min()
         own_gain = spacing**_GAIN_POWER
         size = max(extent(d, own_gain), 0.1)
-        winding = self.winding * _WINDING * size**_WINDING_GROWTH
+        winding = self.winding * size * min(_WINDING * size**0.3, _MOST_WINDING)
         penalty = self.penalty or _PENALTY
         A, critical = penalty * max(d.max(), 1.0), 1 / (2 * size + winding / 2)
 
