@@ -38,7 +38,7 @@ _SCHEDULES = {
     "overshoot": _Schedule((1.2, 1.8, 2.7, 6.2, 20), (1.25, 0.83, 0.6, 0.22, 0.05), (0.25, 0.17, 0.11, 0.05, 0.015)),
     "noise": _Schedule((50, 50, 50, 100, 500), (0.3, 0.2, 0.08, 0.02, 0.002), (1.5, 0.6, 0.22, 0.06, 0.005)),
 }
-_SMALL = 512  # spins
+_SMALL, _SMALL_WITH_FIELDS = 512, 2000  # spins
 _WORK = 1.2e10  # multiplications of all runs at effort 1
 _CONTINUOUS_STEP = 0.25  # RC
 _FINAL_GAIN = 1e7
@@ -54,7 +54,7 @@ class Machine:
     circuit
         ``"clocked"`` or ``"continuous"``.
     anneal
-        How the clocked circuit anneals: by ``"noise"`` up to 512 variables, and by ``"overshoot"`` above.
+        How the clocked circuit anneals: by ``"noise"`` if the problem is small, and else by ``"overshoot"``.
     steps
         Clock ticks, or time steps of RC / 4, at effort 1.
     runs
@@ -90,7 +90,8 @@ class Machine:
         affordable = 2 ** int(np.log2(_WORK / (work * steps)))
         runs = self.runs or int(np.clip(affordable, 64 if n <= 200_000 else 2, 512))
         steps = count_steps(steps, effort)
-        anneal = self.anneal or ("overshoot" if clocked and n > _SMALL else "noise")
+        large = n > (_SMALL_WITH_FIELDS if h.any() else _SMALL)
+        anneal = self.anneal or ("overshoot" if clocked and large else "noise")
         circuit = Circuit(T, I, transfer="clip" if clocked else "tanh", gain=1 / load)
         noise = 1.0 if anneal == "noise" else _noise_beside_overshoot(steps, bool(h.any()))
         noise = noise if self.noise is None else self.noise
