@@ -17,6 +17,8 @@ from hopfield_circuit.circuit.arrays import Runs, numbers
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.files.table import read_matrix, read_table
 
+_ROW_NUMBERS = ("id", "index")
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -30,7 +32,10 @@ class Samples:
     def read(
         cls, path: str | Path, label_column: str | None = None, target_columns: tuple[str, ...] = (), **options: Any
     ) -> Samples:
-        """From a ``.npy`` file or a table. Its last column of text holds the labels, unless `label_column` does."""
+        """From a ``.npy`` file or a table. Its column of text holds the labels, unless `label_column` does.
+
+        A column named ``id`` or ``index`` numbers the rows, and is no input.
+        """
         if Path(path).suffix.lower() == ".npy" and label_column is None and not target_columns:
             return cls(read_matrix(path), **options)
         table = read_table(path)
@@ -43,13 +48,18 @@ class Samples:
 
         taken, texts = [column(name) for name in target_columns], {k.lower(): v for k, v in table.text.items()}
         found: dict[str, Any] = {"targets": table.values[:, taken]} if taken else {}
+        if label_column is None:
+            texts = {name: cells for name, cells in texts.items() if name not in _ROW_NUMBERS}
+            if len(texts) > 1 and not taken:
+                raise InputError(f"has text in {', '.join(texts)}. Name one as the label_column.", path)
         if label_column is not None and label_column.lower() not in texts:
             taken.append(column(label_column, list(table.text)))
             found["labels"] = as_labels(table.values[:, taken[-1]])
         elif label_column is not None or (texts and not taken):
-            found["labels"] = texts[(label_column or list(texts)[-1]).lower()]
+            found["labels"] = texts[(label_column or next(iter(texts))).lower()]
             if "" in found["labels"]:
                 raise InputError("this row has no label. Give it one.", path, table.lines[found["labels"].index("")])
+        taken += [k for k, name in enumerate(names) if name.lower() in _ROW_NUMBERS]
         return cls(np.delete(table.values, taken, axis=1), **found | options)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -19,6 +20,7 @@ from hopfield_circuit.files.table import read_table
 from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, check_options, count_steps
 from hopfield_circuit.problems.energy import Continuous, Energy, minimize
 
+_COLUMN_NAMES = (r"input.*|u\d*", r"output.*|y\d*")
 _LEAST_EXCITATION = 1e-10  # of the energy's flattest direction, against its steepest
 
 
@@ -92,12 +94,12 @@ class Identification:
 
     @classmethod
     def read(cls, path: str | Path, **options: Any) -> Identification:
-        """From a table of two columns, the input and then the output; or of columns named input... and output...."""
+        """From a table with columns named ``input...`` or ``u``, and ``output...`` or ``y``; or of two unnamed ones."""
         table = read_table(path)
         names = [name.lower() for name in table.columns or ()]
-        chosen = [[k for k, name in enumerate(names) if name.startswith(word)] for word in ("input", "output")]
-        if not all(chosen) and (any(chosen) or table.values.shape[1] != 2):
-            raise InputError('give two columns, or begin the columns\' names with "input" and "output".', path)
+        chosen = [[k for k, name in enumerate(names) if re.fullmatch(form, name)] for form in _COLUMN_NAMES]
+        if not all(chosen) and (names or table.values.shape[1] != 2):
+            raise InputError('which column is which? Begin their names with "input" and "output".', path)
         first, second = chosen if all(chosen) else ([0], [1])
         return cls(table.values[:, first], table.values[:, second], **options)
 

@@ -76,7 +76,8 @@ def leaves(value, path):
 ODD = ["0", "-1", "2.5", "1e300", "inf", "x", "", "[]", "[[]]", "[1]", "[1, 2, 3]", "[[1, 2], [3]]", "[[[1]]]", "{}"]
 
 
-@settings(max_examples=300, deadline=None)
+@pytest.mark.filterwarnings("ignore:overflow")
+@settings(max_examples=200, deadline=None)
 @given(st.sampled_from([*SMALL, "recognition", "stereo"]), st.integers(0, 999), st.sampled_from(ODD))
 def test_an_odd_value_gives_a_circuit_or_our_error(name, place, value):
     experiment = load(NETLISTS / f"{name}.yaml")

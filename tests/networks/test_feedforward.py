@@ -201,6 +201,13 @@ def test_a_table_gives_labels_or_targets_by_column(tmp_path):
     assert (aimed.values.tolist(), aimed.targets.tolist()) == ([[1, 7], [2, 3]], [[0.5], [1.5]])
 
 
+def test_row_numbers_are_no_input_and_two_columns_of_text_are_ambiguous(tmp_path):
+    (path := tmp_path / "t.csv").write_text("Id,a,kind,note\n1,0.5,p,seen\n2,1.5,q,seen\n")
+    assert hc.Samples.read(path, label_column="kind").values.tolist() == [[0.5], [1.5]]
+    with pytest.raises(hc.InputError, match="label_column"):
+        hc.Samples.read(path)
+
+
 def test_equal_outputs_are_a_tie():
     network = hc.Feedforward([hc.Layer(weights=np.eye(2))], [[1, 1], [0, 1]], classes=("a", "b"))
     assert hc.solve(network).answers.details["status"].tolist() == ["tie", "answered"]

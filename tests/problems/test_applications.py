@@ -59,6 +59,14 @@ def test_records_that_do_not_determine_the_model_are_refused():
         hc.Identification(np.ones(50), np.random.default_rng(0).normal(size=50), input_terms=2).encode()
 
 
+def test_records_are_read_by_their_columns_names(tmp_path):
+    (path := tmp_path / "r.csv").write_text("time,Y,u\n0,1,2\n1,3,4\n")
+    assert [record.ravel().tolist() for record in hc.Identification.read(path).records] == [[2, 4], [1, 3]]
+    path.write_text("time,level\n0,1\n1,3\n")
+    with pytest.raises(hc.InputError, match="which column"):
+        hc.Identification.read(path)
+
+
 def scene_of(seed, missing=0, noise=0.0):
     rng = np.random.default_rng(seed)
     model, angle = rng.random((12, 2)), rng.uniform(-180, 180)
