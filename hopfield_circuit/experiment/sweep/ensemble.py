@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 STATUSES = tuple(Status)
 #: What comes before the name of a node's or a user's measure's column.
 NODE, MEASURE = "node ", "measure "
-_NO_PARTS = (
-    "The encoder's RC, or clock period, is 1 s, and it has no resistors. For real times and power, add realize: {}."
-)
+_UNSCALED = "Times count the encoder's RC or tick as 1 s. For seconds and joules, add realize: {time_unit: 1u}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +48,9 @@ class Ensemble:
         measured["run_time"] = np.broadcast_to(self.settings.stop, runs)
         if (power := self._power(job, result)) is not None:
             measured["power"] = power
-        notes += [] if self.compiled else [_NO_PARTS]
+        realization = self.experiment.realization
+        if not self.experiment.compiled and (realization is None or realization.time_unit == 1):
+            notes.append(_UNSCALED)
         known: dict[str, Any] = {"valid": ~lost, "settled": result.status == Status.SETTLED.value}
         if answers := self._answers(result):
             measured["objective"] = answers.objective

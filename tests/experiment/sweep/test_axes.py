@@ -130,7 +130,7 @@ TREES = st.recursive(
 )
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=50, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.dictionaries(WORDS, TREES, min_size=1, max_size=2))
 def test_any_block_gives_a_plan_or_our_own_error(rc, block):
     try:

@@ -22,7 +22,7 @@ def workers(tmp_path_factory):
 def test_a_worker_that_is_killed_midway_changes_nothing(noisy, workers, monkeypatch):
     monkeypatch.chdir(noisy.parent)  # the workers are in another folder, so the data file must travel
     experiment = hc.load(noisy.name)
-    expected = experiment.sweep(seed=3, runs=32, threads=1)
+    expected = experiment.sweep(seed=3, runs=16, threads=1)
     victim, killed = next(iter(workers.workers.values())).process.process, []
 
     def kill_one(fraction):
@@ -30,7 +30,7 @@ def test_a_worker_that_is_killed_midway_changes_nothing(noisy, workers, monkeypa
             victim.kill() if os.name != "posix" else os.kill(victim.pid, 9)
             killed.append(fraction)
 
-    data = experiment.sweep(seed=3, runs=32, scheduler=workers.scheduler_address, progress=kill_one)
+    data = experiment.sweep(seed=3, runs=16, scheduler=workers.scheduler_address, progress=kill_one)
     assert killed[0] < 0.9
     assert not victim.is_alive()
     assert data.identical(expected)

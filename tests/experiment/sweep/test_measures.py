@@ -3,13 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import hopfield_circuit as hc
+from hopfield_circuit.experiment.fields import Field, Source
 from hopfield_circuit.experiment.sweep.formulas import Formula
+from hopfield_circuit.netlist.expressions import Parameters
 
 NETLISTS = Path(__file__).parents[3] / "netlists"
 
@@ -179,11 +181,13 @@ def test_a_condition_that_is_none_is_refused(rc, formula):
 PIECES = "u v ( ) [ ] [u,v] , > == - ^ / 0 9e99 1k and not sum max V . :"
 
 
-@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(PIECES.split()), max_size=7))
-def test_any_formula_gives_numbers_or_our_own_error(rc, words):
+def test_any_formula_gives_numbers_or_our_own_error(words):
     try:
-        values = Formula.read(rc().root.holding(" ".join(words)))(lambda name, node=False: np.arange(3.0), 3)
+        values = Formula.read(Field(" ".join(words), Source(None), Parameters({})))(
+            lambda name, node=False: np.arange(3.0), 3
+        )
     except hc.InputError:
         return
     assert values.shape == (3,)

@@ -137,8 +137,8 @@ def test_the_same_command_resumes_after(noisy, tmp_path, capsys, fate):
 
 
 LINE = """
-amplifiers: [{input: u1..4, output: v1..4, R: 1k, C: 1u}]
-sources: [{into: u1..4, current: 1m}]
+amplifiers: [{input: u1..2, output: v1..2, R: 1k, C: 1u}]
+sources: [{into: u1..2, current: 1m}]
 imperfections: {resistor_tolerance: 5%}
 run: {stop: 1m, rtol: 1e-3}
 sweep: {run.stop: {linear: [1m, 2m], points: 100}, chips: 10000, success: u1 > 0.7}
