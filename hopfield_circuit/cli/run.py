@@ -94,7 +94,7 @@ def _chips(experiment: hc.Experiment, result: hc.Result) -> list[int]:
 
 def _report(result: hc.Result, solution: hc.Solution | None) -> dict[str, Any]:
     # The outputs of a very large encoded problem would take longer to print than to simulate.
-    nodes = result.nodes if solution is not None and result.v.shape[1] > 100_000 else reports.nodes_of(result)
+    nodes: Any = result.nodes if solution is not None and result.v.shape[1] > 100_000 else reports.nodes_of(result)
     report = {"nodes": nodes, "energy": result.energy, "seed": result.seed, "method": result.method}
     report |= {"status": result.status, "settling_time": result.settling_time, "notes": result.notes}
     if solution is not None:
