@@ -46,7 +46,7 @@ def kohonen_map(network: Kohonen, *, ax: Axes | None = None) -> Figure:
         ax.add_collection(LineCollection(lines, colors=COLORS[6], linewidths=0.6, zorder=3))
     ax.plot(*places.reshape(-1, 2).T, ".", color=COLORS[6], markersize=2.5)
     ax.set(xlabel=names[0], ylabel=names[1])
-    ax.set_title(f"{' × '.join(map(str, network.lattice))} map", fontsize="small")
+    ax.set_title(f"map of {' × '.join(map(str, network.lattice))} units", fontsize="small")
     return figure_of(ax)
 
 
@@ -57,7 +57,7 @@ def u_matrix(network: Kohonen, *, ax: Axes | None = None) -> Figure:
         ax.plot(gaps, ".-", color=COLORS[0])
         ax.set(xlabel="unit", ylim=(0, None))
     else:
-        image = ax.imshow(gaps.reshape(-1, gaps.shape[-1]), cmap="bone_r", vmin=0, interpolation="nearest")
+        image = ax.imshow(gaps.reshape(-1, gaps.shape[-1]), cmap="bone_r", interpolation="nearest")
         for edge in range(gaps.shape[-2], gaps.size // gaps.shape[-1], gaps.shape[-2]):
             ax.axhline(edge - 0.5, color=COLORS[1])
         figure_of(ax).colorbar(image, cax=ax.inset_axes((1.04, 0.0, 0.05, 1.0)))
@@ -69,6 +69,6 @@ def u_matrix(network: Kohonen, *, ax: Axes | None = None) -> Figure:
 
 def draw(ax: Axes, decoder: MapDecoder, answers: Answers, run: int) -> None:
     """The map beside its U-matrix."""
-    left, right = split(ax, (3, 2), 0.09)
+    left, right = split(ax, (3, 2), 0.14)
     kohonen_map(decoder.network, ax=left)
     u_matrix(decoder.network, ax=right)
