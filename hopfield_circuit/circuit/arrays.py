@@ -37,6 +37,18 @@ def per_unit(value: ArrayLike, n: int, name: str, *, infinite: bool = False) -> 
     return array if array.shape[-1:] == (n,) else np.broadcast_to(array, (*array.shape[:-1], n))
 
 
+def whole_numbers(value: ArrayLike, name: str) -> NDArray[np.int64]:
+    """`value` as a flat array of whole numbers from 0 on, which count units or runs. A mask is not one."""
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "iu":
+        floats = numbers(value, name)
+        if np.asarray(value).dtype.kind in "bUS" or (floats % 1).any() or (np.abs(floats) > 2**63).any():
+            raise InputError(f"expected whole numbers, not {value!r:.60}. For a mask, use np.flatnonzero.", field=name)
+    array = np.array(value).astype(np.int64).ravel()
+    if (array < 0).any():
+        raise InputError(f"holds {array.min()}. Count from 0.", field=name)
+    return array
+
+
 def of_runs(array: Any, runs: Runs, ndim: int = 1) -> Any:
     """The rows of a per-run array; a shared one, of `ndim` dimensions, is returned whole."""
     if np.ndim(array) <= ndim:
@@ -52,6 +64,8 @@ def count_runs(array: Any, ndim: int = 1) -> int:
 def common_runs(counts: Iterable[int]) -> int:
     """The number of runs on which several per-run values agree."""
     distinct = set(counts) - {1}
+    if 0 in distinct:
+        raise InputError("a per-run value has no rows. Give at least one run.")
     if len(distinct) > 1:
         raise InputError(f"per-run values disagree on the number of runs: {sorted(distinct)}. Give each the same.")
     return distinct.pop() if distinct else 1

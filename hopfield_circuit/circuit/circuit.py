@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -91,9 +91,13 @@ class Circuit:
         self.swing = per_unit(swing, n, "swing")
         self.low = per_unit(low, n, "low", infinite=True)
         self.high = per_unit(high, n, "high", infinite=True)
-        self.annealed = per_unit(annealed, n, "annealed").reshape(-1, n)[0] != 0
+        follows = per_unit(annealed, n, "annealed").reshape(-1, n) != 0
+        self.annealed = follows[0]
+        if (follows != self.annealed).any():
+            raise InputError("cannot differ between runs. Give each run its own gain schedule.", field="annealed")
         self.G = None if G is None else Coupling([G]).explicit()
-        self.sources = tuple(sources)
+        listed_sources = sources if isinstance(sources, Iterable) else [sources]
+        self.sources = tuple(source if isinstance(source, Drive) else Drive(source) for source in listed_sources)
         self.noise_density = per_unit(noise_density, n, "noise_density")
         self.names, self.probes = names, probes
         parts: list[Any] = [self.coupling, self.G, probes, *self.sources]
@@ -104,6 +108,11 @@ class Circuit:
         self.memo: dict[Any, Any] = {}  # what simulations derive from the circuit and use again
         self._check()
         self.stages = stages(self.coupling, self.G, self.instant, self.name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.__dict__ or name in ("T", "transfer"):  # simulations keep what they derived from a circuit
+            raise AttributeError(f"a circuit cannot be changed. Make a copy with circuit.replace({name}=...).")
+        self.__dict__[name] = value
 
     def _check(self) -> None:
         for name, wrong, remedy in (
@@ -186,7 +195,10 @@ class Circuit:
 def _curve_codes(transfer: str | Sequence[str] | IntArray, n: int) -> IntArray:
     if isinstance(transfer, str) and transfer in CURVES:
         return np.broadcast_to(np.int8(CURVES.index(transfer)), n)
-    given = np.asarray(transfer)
+    try:
+        given = np.asarray(transfer)
+    except ValueError:
+        raise InputError(f"has rows of unequal length. Give one curve, or {n}.", field="transfer") from None
     if given.shape not in ((), (n,)):
         raise InputError(f"has {given.size} entries. Give one curve, or {n}.", field="transfer")
     distinct, inverse = np.unique(given, return_inverse=True)

@@ -13,7 +13,17 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from hopfield_circuit import limits
-from hopfield_circuit.circuit.arrays import Array, IntArray, Runs, common_runs, count_runs, numbers, of_runs, per_unit
+from hopfield_circuit.circuit.arrays import (
+    Array,
+    IntArray,
+    Runs,
+    common_runs,
+    count_runs,
+    numbers,
+    of_runs,
+    per_unit,
+    whole_numbers,
+)
 from hopfield_circuit.errors import InputError
 
 Matrix = Any  # a 2-D ndarray or a scipy.sparse array
@@ -92,9 +102,23 @@ class Sparse(Term):
     """A matrix in compressed rows, with `values` of shape ``(entries,)`` or, per run, ``(runs, entries)``."""
 
     def __init__(self, indptr: IntArray, indices: IntArray, values: ArrayLike, shape: tuple[int, int]) -> None:
-        self.indptr, self.indices, self.shape = indptr, indices, shape
+        self.indptr, self.indices, self.shape = np.asarray(indptr), np.asarray(indices), shape
+        if not self._well_formed():
+            remedy = "Give those of a CSR matrix, or use Sparse.from_entries."
+            raise InputError(f"indptr and indices do not fit the shape {shape}. {remedy}", field="Sparse")
         self.values = per_unit(values, len(indices), "T")
         self.runs = count_runs(self.values)
+
+    def _well_formed(self) -> bool:
+        indptr, indices = self.indptr, self.indices
+        if (
+            indptr.shape != (self.shape[0] + 1,)
+            or indices.ndim != 1
+            or {indptr.dtype.kind, indices.dtype.kind} - {*"iu"}
+        ):
+            return False
+        spans = indptr[0] == 0 and indptr[-1] == len(indices) and (indptr[1:] >= indptr[:-1]).all()
+        return spans and (not len(indices) or (indices.min() >= 0 and indices.max() < self.shape[1]))
 
     @classmethod
     def from_matrix(cls, matrix: Matrix) -> Sparse:
@@ -105,7 +129,10 @@ class Sparse(Term):
     @classmethod
     def from_entries(cls, rows: ArrayLike, columns: ArrayLike, values: ArrayLike, shape: tuple[int, int]) -> Sparse:
         """From entries in any order; those at one place add up. `values` may be per run."""
-        places = np.ravel_multi_index((np.asarray(rows, np.int64), np.asarray(columns, np.int64)), shape)
+        try:
+            places = np.ravel_multi_index((np.asarray(rows, np.int64), np.asarray(columns, np.int64)), shape)
+        except ValueError:
+            raise InputError(f"give each entry a row and a column within {shape}.", field="Sparse") from None
         data = per_unit(values, len(places), "T")
         order = np.argsort(places, kind="stable")
         places = places[order]
@@ -168,6 +195,8 @@ class Kronecker(Term):
         if any(not isinstance(f, int) and f.shape[0] != f.shape[1] for f in self.factors):
             raise InputError("a factor is not square. Give square matrices.", field="Kronecker")
         self.sizes = tuple(f if isinstance(f, int) else f.shape[0] for f in self.factors)
+        if min(self.sizes, default=-1) < 0 or not isinstance(first, int | np.integer) or first < 0:
+            raise InputError("give at least one factor, and sizes and `first` from 0 on.", field="Kronecker")
         self.first = first
         self.shape = (first + prod(self.sizes),) * 2
 
@@ -218,9 +247,12 @@ class Products(Term):
     """Multipliers: each drives the current ``weight * V[left] * V[right]`` into the node `into`."""
 
     def __init__(self, into: ArrayLike, left: ArrayLike, right: ArrayLike, weight: ArrayLike = 1.0) -> None:
-        units = np.array(np.broadcast_arrays(into, left, right), dtype=np.int64).reshape(3, -1)
-        if (units < 0).any():
-            raise InputError("an amplifier's number is negative. Count from 0.", field="Products")
+        try:
+            units = whole_numbers(np.array(np.broadcast_arrays(into, left, right)), "Products").reshape(3, -1)
+        except InputError:
+            raise
+        except ValueError:
+            raise InputError("into, left and right differ in length. Give each the same.", field="Products") from None
         self.into, self.left, self.right = units
         self.weight = per_unit(weight, len(self.into), "Products weight")
         self.runs = count_runs(self.weight)
@@ -269,7 +301,7 @@ class Coupling(Term):
     def row_sums(self) -> Array:
         total = np.zeros(self.shape[:1] if self.runs == 1 else (self.runs, self.shape[0]))
         for term in self.terms:
-            total[..., : term.shape[0]] += term.row_sums().reshape(-1, term.shape[0]).squeeze()
+            total[..., : term.shape[0]] += np.reshape(term.row_sums(), (term.runs, -1)[term.runs == 1 :])
         return total
 
     def take(self, runs: Runs) -> Coupling:

@@ -14,6 +14,7 @@ from hopfield_circuit.circuit.arrays import Array, numbers
 from hopfield_circuit.errors import InputError
 
 _GRID = 8192
+JUMP = 1e-12  # of the run: a fitted piece shorter than this holds a jump
 _POINTS = (1 - np.cos(np.linspace(0, np.pi, 9))) / 2  # Chebyshev's
 _FIT = np.linalg.pinv(np.vander(_POINTS, 4, increasing=True))
 
@@ -82,11 +83,12 @@ class Segments(NamedTuple):
             )
             if np.abs(misfit).max() <= 1e-8 * max(np.abs(values).max(), floor):
                 pieces.append((begin, cubic / length ** np.arange(4)))
-            elif length < 1e-12 * stop:
+            elif length < JUMP * stop:
                 pieces.append((begin, np.array([values[0], 0, 0, 0])))
             else:
                 pending += [(begin + length / 2, length / 2), (begin, length / 2)]
             limits.require_within(len(pieces), 100_000, "pieces", "Give a function that is smooth between a few jumps.")
+        pieces.append((stop, np.array([polyval(stop - pieces[-1][0], pieces[-1][1]), 0, 0, 0])))
         coefficients = np.zeros((len(pieces), 8, 1))
         coefficients[:, :4, 0] = [cubic for _, cubic in pieces]
         return cls(np.array([[begin] for begin, _ in pieces]), coefficients)
@@ -126,8 +128,14 @@ class Segments(NamedTuple):
         return (c[0] + x * (c[1] + x * (c[2] + x * c[3]))) * np.exp(c[4] * x) + c[5] * np.sin(c[6] * x + c[7])
 
     def peak(self) -> Array:
-        """Per run, about the largest magnitude: that at the beginning of a piece."""
-        return (np.abs(self.coefficients[:, 0]) + np.abs(self.coefficients[:, 5])).max(axis=0)
+        """Per run, about the largest magnitude."""
+        c = self.coefficients
+        peak = (np.abs(c[:, 0]) + np.abs(c[:, 5])).max(axis=0)
+        if c[:, 2:4].any():  # only a cubic can be largest between its ends
+            begin = np.where(np.isfinite(self.begin), self.begin, 0.0)
+            x = np.maximum(np.diff(begin, axis=0), 0.0) * _POINTS[:, None, None]
+            peak = np.maximum(peak, np.abs(polyval(x, np.moveaxis(c[:-1, :4], 1, 0), tensor=False)).max(axis=(0, 1)))
+        return peak
 
     def still_from(self, stop: Any) -> Array:
         """Per run, the time after which the value no longer changes before `stop`."""

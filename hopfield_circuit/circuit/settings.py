@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopfield_circuit.circuit.arrays import Array, Runs, common_runs, count_runs, numbers, of_runs
+from hopfield_circuit.circuit.arrays import Array, Runs, common_runs, count_runs, numbers, of_runs, whole_numbers
 from hopfield_circuit.circuit.signals import Drive, Signal, SignalLike, as_signal
 from hopfield_circuit.errors import InputError, suggest
 
@@ -141,7 +141,7 @@ class Settings:
     def take(self, runs: Runs) -> Settings:
         """The settings of some of the runs, which keep their random streams."""
         streams = np.asarray(self.first_run)
-        streams = np.atleast_1d(streams[runs] if streams.ndim else streams + np.arange(self.count())[runs])
+        streams = np.atleast_1d(streams[runs] if streams.size > 1 else streams + np.arange(self.count())[runs])
         changes: dict[str, Any] = {}
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray):
@@ -170,7 +170,7 @@ def _amount(value: Any, name: str) -> Any:
 def _whole(value: Any, name: str) -> Any:
     least = 0 if name in ("seed", "first_run") else 1
     if name == "first_run" and np.ndim(value) == 1:
-        return np.array(value, dtype=np.int64)
+        return whole_numbers(value, name)
     if not isinstance(value, int | float | np.integer | np.floating) or not least <= value < 2**63 or value % 1:
         raise InputError(f"is {value!r}. Give a whole number from {least} to 2^63 - 1.", field=name)
     return int(value)
@@ -192,8 +192,10 @@ def _gain(value: Any, name: str) -> Any:
 
 
 def _noise(value: Any, name: str) -> Any:
-    if value is None or (isinstance(value, int | float) and value == 0):
+    if value is None or (isinstance(value, int | float | np.number) and value == 0):
         return _DEFAULTS[name]
+    if isinstance(value, int | float | np.number) and value < 0:
+        raise InputError(f"is {value:g}. Give 0 or more.", field=name)
     return value if isinstance(value, Drive) else Drive(value)
 
 
@@ -206,6 +208,7 @@ def _drives(value: Any, name: str) -> tuple[Drive, ...]:
 
 
 def _record(value: Any, name: str) -> Record | None:
+    value = value.item() if isinstance(value, np.bool_) else value
     if value is None or isinstance(value, bool | Record):
         return Record() if value is True else value or None
     if isinstance(value, str):

@@ -6,7 +6,7 @@ Any number in a signal may be a ``(runs,)`` array, which gives each run its own.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -14,7 +14,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopfield_circuit.circuit.arrays import Array, IntArray, Runs, common_runs, count_runs, numbers, of_runs, per_unit
+from hopfield_circuit.circuit.arrays import (
+    Array,
+    IntArray,
+    Runs,
+    common_runs,
+    count_runs,
+    numbers,
+    of_runs,
+    per_unit,
+    whole_numbers,
+)
 from hopfield_circuit.circuit.segments import Segments
 from hopfield_circuit.errors import InputError
 
@@ -30,6 +40,7 @@ class Signal(ABC):
             if field.type == "Value":
                 value = self._value(getattr(self, field.name), infinite=field.name in ("width", "period"))
                 object.__setattr__(self, field.name, value)
+        common_runs(count_runs(value, 0) for value in vars(self).values())
 
     def _value(self, value: Any, *, infinite: bool = False) -> Value:
         if isinstance(value, int | float) and abs(value) < np.inf:
@@ -49,6 +60,10 @@ class Signal(ABC):
     def at(self, t: ArrayLike, stop: Value) -> Array:
         """The values at times `t`: shaped like `t`, or ``(runs, times)`` if the signal differs between runs."""
         return self.segments(stop).at(t)
+
+    def pace(self, stop: Value) -> Value:
+        """About how fast the signal swings between its corners, in radians a second."""
+        return 0.0
 
     @cached_property
     def runs(self) -> int:
@@ -108,7 +123,8 @@ class Piecewise(Signal):
     relative: bool = False
 
     def __post_init__(self) -> None:
-        self._require(len(self.points) and all(hasattr(p, "__len__") and len(p) == 2 for p in self.points), _PAIRS)
+        self._require(isinstance(self.points, Sized) and len(self.points), _PAIRS)
+        self._require(all(isinstance(point, Sized) and len(point) == 2 for point in self.points), _PAIRS)
         self._require(self.shape in ("linear", "geometric", "hold"), "the shape is linear, geometric or hold.")
         object.__setattr__(self, "points", tuple((self._value(t), self._value(value)) for t, value in self.points))
         self._require(self.points[0][0] >= 0, "times start at 0 or later.")
@@ -141,10 +157,14 @@ class Cyclic(Signal):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "schedule", as_signal(self.schedule))
-        self._require(self.cycles >= 1 and self.cycles % 1 == 0, "cycles is a whole number, 1 or more.")
+        whole = isinstance(self.cycles, int | float | np.number) and self.cycles >= 1 and self.cycles % 1 == 0
+        self._require(whole, "cycles is a whole number, 1 or more.")
 
     def segments(self, stop: Value) -> Segments:
         return self.schedule.segments(stop / self.cycles).repeated(stop / self.cycles, int(self.cycles))
+
+    def pace(self, stop: Value) -> Value:
+        return self.schedule.pace(stop / self.cycles)
 
     @cached_property
     def runs(self) -> int:
@@ -226,6 +246,9 @@ class Sine(Signal):
         wave = Segments.sine(self.offset, self.amplitude, 2 * np.pi * self.frequency, phase)
         return wave.delayed(self.delay, self.offset + self.amplitude * np.sin(phase))
 
+    def pace(self, stop: Value) -> Value:
+        return 2 * np.pi * np.abs(self.frequency) * (self.amplitude != 0)
+
 
 @dataclass(frozen=True, eq=False)
 class Sampled(Signal):
@@ -238,6 +261,11 @@ class Sampled(Signal):
         if longest not in tables:
             tables[longest] = Segments.fitted(self.function, longest)
         return tables[longest]
+
+    def pace(self, stop: Value) -> Value:
+        values = self.segments(stop).coefficients[:, 0, 0]
+        spans = np.abs(np.diff(values)).sum() / (np.ptp(values) or 1.0)  # a sine covers its range twice a period
+        return float(np.pi * spans / np.max(stop))
 
     def take(self, runs: Runs) -> Self:
         return self
@@ -262,13 +290,13 @@ class Drive:
     def __init__(self, signal: SignalLike, weights: ArrayLike = 1.0, units: ArrayLike | None = None) -> None:
         self.signal = as_signal(signal)
         self.weights = numbers(weights, "Drive weights")
-        self.units: IntArray | None = None if units is None else np.array(units, dtype=np.int64).ravel()
+        self.units: IntArray | None = None if units is None else whole_numbers(units, "Drive units")
         self.runs = common_runs([self.signal.runs, count_runs(self.weights)])
 
     def spread(self, n: int) -> tuple[IntArray, Array]:
         """The driven nodes among `n`, and their weights: ``(units,)`` or ``(runs, units)``."""
         units = np.arange(n) if self.units is None else self.units
-        if ((units < 0) | (units >= n)).any():
+        if (units >= n).any():
             raise InputError(f"a node's number is outside 0 to {n - 1}.", field="Drive units")
         return units, per_unit(self.weights, len(units), "Drive weights")
 

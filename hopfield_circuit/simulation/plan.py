@@ -60,7 +60,9 @@ class Plan:
     def _choose_method(self) -> str:
         settings, circuit, scales = self.settings, self.circuit, self.scales
         if settings.method == "sequential" and not isinstance(settings.order, str):
-            per_unit(settings.order, circuit.n, "order")
+            if np.shape(settings.order) != (circuit.n,):
+                remedy = f"Give {circuit.n} group numbers, one for each unit, which all runs share."
+                raise InputError(f"has shape {np.shape(settings.order)}. {remedy}", field="order")
         elif settings.method != "sequential" and not (isinstance(settings.order, str) and settings.order == "index"):
             raise InputError('only the sequential method has an order. Set method to "sequential".', field="order")
         if circuit.instant.all():  # there is nothing to integrate
@@ -90,13 +92,19 @@ class Plan:
 
     @cached_property
     def _stable_step(self) -> Array:
-        """A parallel fixed step that follows the fastest RC and the fastest loop."""
+        """A parallel fixed step that follows the fastest RC, the fastest loop and the fastest wave."""
         scales = Scales(split(self.circuit)[1]) if self.settings.method == "penalty" else self.scales
         rate = scales.loop_rate(self.peak_gain)
         for drive in self.excitation.feedback:
-            strength = np.abs(drive.weights).max() * drive.signal.segments(self.settings.stop).peak() * self.peak_gain
+            strength = (
+                np.abs(drive.weights).max(initial=0.0)
+                * drive.signal.segments(self.settings.stop).peak()
+                * self.peak_gain
+            )
             per_farad = np.abs(scales.max_slopes) / np.where(self.circuit.instant, np.inf, self.circuit.C)
             rate = rate + strength * per_farad.max()
+        for signal in self.excitation.signals:
+            rate = np.maximum(rate, 4 * signal.pace(self.settings.stop))  # about 40 steps a period
         longest = np.minimum(scales.fastest / (100 if scales.jumps else 5), self.settings.stop / 100)
         return longest / np.maximum(1.5 * rate * longest, 1.0)
 

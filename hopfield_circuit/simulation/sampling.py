@@ -6,7 +6,7 @@ import numpy as np
 
 from hopfield_circuit import limits
 from hopfield_circuit.circuit import Array, IntArray
-from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.circuit.arrays import numbers, whole_numbers
 from hopfield_circuit.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,11 +32,12 @@ class Sampling(NamedTuple):
                 (np.asarray(plan.end)[..., None], ticks + 1) if plan.clocked and ticks <= 1000 else (stop, 201)
             )
         counted = isinstance(times, int | np.integer)
+        times = times if counted else numbers(times, "record")
         values = plan.runs * (times if counted else np.size(times)) * (2 * len(units) + len(nodes) + 1) / 2
         limits.require_within(values, limits.RECORDED_VALUES, "recorded values", "Record fewer nodes, times or runs.")
         if counted and times < 2:
             raise InputError(f"{times} samples cannot span the run. Ask for 2 or more.", field="record")
-        t = stop * np.linspace(0, 1, times) if counted else np.atleast_1d(numbers(times, "record"))
+        t = stop * np.linspace(0, 1, times) if counted else np.atleast_1d(times)
         if not counted and (t.ndim > 1 or not len(t) or t[0] < 0 or (np.diff(t) < 0).any()):
             raise InputError("give a list of times in rising order, from 0 on.", field="record")
         if (t > stop * (1 + 1e-9)).any():
@@ -56,12 +57,13 @@ def _chosen(plan: "Plan", wanted: Any) -> tuple[IntArray, IntArray]:
     n, probes, none = plan.circuit.n, plan.circuit.nodes, np.zeros(0, np.int64)
     if wanted is None:
         return np.arange(n), np.arange(len(probes.names)) if probes else none
+    wanted = [wanted] if np.isscalar(wanted) else wanted
     if any(isinstance(node, str) for node in wanted):
         if probes is None:
             raise InputError("this circuit's nodes have no names. Give unit numbers.", field="record")
         rows = probes.rows([str(node) for node in wanted])
         return probes.units(rows).astype(np.int64), rows
-    units = np.array(wanted, dtype=np.int64).ravel()
-    if ((units < 0) | (units >= n)).any():
+    units = whole_numbers(wanted, "record")
+    if (units >= n).any():
         raise InputError(f"a unit's number is outside 0 to {n - 1}.", field="record")
     return units, none

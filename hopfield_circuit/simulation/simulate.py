@@ -33,6 +33,12 @@ def simulate(
     `Settings` and the keywords that change it. `threads` defaults to all cores and never changes the result.
     `progress` is called now and then with the fraction that is done.
     """
+    if not isinstance(circuit, Circuit):
+        raise InputError(
+            f"is a {type(circuit).__name__}. Give a Circuit, or call an experiment's run().", field="circuit"
+        )
+    if not isinstance(settings, Settings | None):
+        raise InputError(f"is a {type(settings).__name__}. Give a Settings, or keywords: stop=...", field="settings")
     for name in changes.keys() - _FIELDS:
         raise InputError(f'there is no setting "{name}". {suggest(name, _FIELDS)}')
     if settings is None and "stop" not in changes:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopfield_circuit.circuit import Array, Constant, Geometric, IntArray, Linear, Sampled, Signal
+from hopfield_circuit.circuit.segments import JUMP
 from hopfield_circuit.circuit.signals import Value
 from hopfield_circuit.engine.signals import BEGIN, END, GAIN, PIECE_SIZE, Signals
 from hopfield_circuit.simulation.layout import Layout, put
@@ -29,7 +30,7 @@ class Timetable(NamedTuple):
 
     @classmethod
     def of(cls, signals: Sequence[Signal], stop: Value, *, fitted_breaks: bool = True) -> "Timetable":
-        """Without `fitted_breaks`, the joints in a tabulated function are not corners."""
+        """Without `fitted_breaks`, only the jumps in a tabulated function are corners."""
         if isinstance(stop, float) and all(map(_is_plain_ramp, signals)):
             return _remembered(tuple(signals), stop, fitted_breaks)
         return cls._tabulate(signals, stop, fitted_breaks)
@@ -47,6 +48,8 @@ class Timetable(NamedTuple):
             own[:-1, END], own[-1, END] = table.begin[1:], np.inf
             if fitted_breaks or not isinstance(signal, Sampled):
                 corners.append(own[1:, BEGIN])
+            else:
+                corners.append(own[1:, BEGIN][np.diff(table.begin[:, 0]) < JUMP * np.max(stop)])
             changes_until = table.still_from(stop)
             still = np.maximum(still, changes_until)
             if number != GAIN or not isinstance(signal, Linear | Geometric):
