@@ -43,9 +43,6 @@ def line_of(parent: Any, key: Any) -> int:
 
 def parse(text: str, file: str | Path | None = None) -> Any:
     """The tree of `Block`, `Items`, text, and None for an empty value."""
-    if len(text) > limits.YAML_CHARACTERS:
-        cause = f"the file is over the limit of {limits.YAML_CHARACTERS:,} characters."
-        raise InputError(f"{cause} Use ranges, and crossbars with their weights in a .npy file.", file)
     text = text.replace("\xa0", " ")  # text that is copied from a web page is indented with these
     collecting = gc.isenabled()
     gc.disable()  # the tree has no cycles, and looking for them doubles the time

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopfield_circuit import simulation
+from hopfield_circuit import limits, simulation
 from hopfield_circuit.circuit import Circuit, IntArray, Settings
 from hopfield_circuit.display import card
 from hopfield_circuit.errors import InputError
@@ -58,13 +58,14 @@ BLOCKS = (
 def load(path: str | Path, params: Mapping[str, Any] | None = None) -> Experiment:
     """Read and compile a netlist file, YAML or SPICE. `params` overrides its values, as `Experiment.vary` does."""
     path = Path(path)
-    text = read_text(path)
     if path.suffix.lower() in DECKS:
         from hopfield_circuit.experiment.deck import load_deck
 
+        text = read_text(path)
         paths = {name: value for name, value in (params or {}).items() if "." in name}
         netlist, settings = load_deck(text, path, {k: v for k, v in (params or {}).items() if k not in paths})
         return Experiment({}, Source(path, {path: None}), text, paths, netlist=netlist, settings=settings)
+    text = read_text(path, limits.YAML_BYTES, "Use ranges, and crossbars with their weights in a .npy file.")
     return Experiment(parse(text, path), Source(path, {path: None}), text, params)
 
 

@@ -88,6 +88,7 @@ def with_inverters(netlist: Netlist, bar: Crossbar, cells: Cells) -> tuple[Netli
 def wired(netlist: Netlist, bar: Crossbar, cells: Cells, resistance: Any) -> Netlist:
     """`netlist` with `cells` between resistive lines. Rows are read at their first column, and columns driven at
     their first row, each one segment away."""
+    limits.require_within(3 * len(cells.row), limits.PARTS, "cells and wires", "Use a smaller crossbar.")
     netlist, on_rows = _lines(netlist, bar.into, cells.row, cells.column, resistance)
     lines = cells.column + len(bar.outputs) * cells.negative
     netlist, on_columns = _lines(netlist, np.r_[bar.outputs, bar.inverted], lines, cells.row, resistance)

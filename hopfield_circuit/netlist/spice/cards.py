@@ -113,6 +113,9 @@ class Deck:
         self.file, self.depth = file, 0
         self.names: dict[tuple[str, str], str] = {}  #: the original of each ("node" or "part", name) in an export
         self.top, self.subcircuits = Body(), dict[str, Body]()
+        if text.count("\n") > limits.PARTS:  # count the parts before a record is made for each
+            parts = sum(text.count(f"\n{letter}") for letter in "RCrc")
+            limits.require_within(parts, limits.PARTS, "resistors and capacitors", "Use a smaller deck.")
         first, *lines = text.split("\n")
         self.title = first.strip().removeprefix("*").strip()
         opened = [self.top]

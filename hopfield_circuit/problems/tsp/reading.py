@@ -13,6 +13,7 @@ from hopfield_circuit.files.text import read_text
 from hopfield_circuit.problems.tsp import tsplib
 
 _EARTH_KM = 6371.0088  # the mean radius
+_SPARE_LINES = 100_000  # empty rows and comments that a table may have, beside its cities
 _FORMS = "Give columns named x and y, or a square table of distances whose diagonal is empty or constant."
 
 
@@ -23,8 +24,10 @@ def read_cities(path: str | Path) -> dict[str, Any]:
         table = Table(read_matrix(path, infinite=True), None, {}, ())
     else:
         text = read_text(path)
-        if suffix in (".tsp", ".atsp", ".tour") or tsplib.is_tsplib(text):
+        if suffix in (".tsp", ".atsp", ".tour") or tsplib.is_tsplib(text[:100_000]):
             return tsplib.parse(text, path)._asdict()
+        if text.count("\n") > _SPARE_LINES + limits.CITIES:  # reading so many rows just to count them takes long
+            raise InputError(f"has far more lines than the limit of {limits.CITIES:,} cities. Use fewer.", path)
         table = read_table(path, blank=np.inf, infinite=True)
     try:
         require_few(len(table.values))
