@@ -1,5 +1,6 @@
 """TSPLIB files (Reinelt 1991) of symmetric and asymmetric tours, with the library's own rounding of distances."""
 
+import operator
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -57,12 +58,12 @@ _METRICS: dict[str, Callable[[Array], Array]] = {
     "GEO": _geographical,
 }
 # Which (row, column) a layout lists. One triangle column by column is the other row by row.
-_LAYOUTS: dict[str, Callable[..., Any]] = {
+_LAYOUTS: dict[str, Any] = {
     "FULL_MATRIX": lambda row, column: (row >= 0) & (column >= 0),
-    **dict.fromkeys(("UPPER_ROW", "LOWER_COL"), np.less),
-    **dict.fromkeys(("LOWER_ROW", "UPPER_COL"), np.greater),
-    **dict.fromkeys(("UPPER_DIAG_ROW", "LOWER_DIAG_COL"), np.less_equal),
-    **dict.fromkeys(("LOWER_DIAG_ROW", "UPPER_DIAG_COL"), np.greater_equal),
+    **dict.fromkeys(("UPPER_ROW", "LOWER_COL"), operator.lt),
+    **dict.fromkeys(("LOWER_ROW", "UPPER_COL"), operator.gt),
+    **dict.fromkeys(("UPPER_DIAG_ROW", "LOWER_DIAG_COL"), operator.le),
+    **dict.fromkeys(("LOWER_DIAG_ROW", "UPPER_DIAG_COL"), operator.ge),
 }
 
 
