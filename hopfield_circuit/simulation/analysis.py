@@ -72,6 +72,8 @@ def _objections(circuit: Circuit, settings: Settings | None) -> list[str]:
         settings is None or drive.signal.segments(settings.stop).still_from(settings.stop).any() for drive in drives
     )
     at_once = settings is not None and settings.clock is not None and settings.method != "sequential"
+    in_turn = settings is not None and settings.clock is not None and not at_once
+    grouped = in_turn and settings is not None and _shares_a_group(circuit, settings.order)
     faults = {
         "it is undefined with multipliers, or with currents from one node's voltage into another": not has_energy(
             circuit
@@ -81,8 +83,23 @@ def _objections(circuit: Circuit, settings: Settings | None) -> list[str]:
         "an input or the self-feedback varies in time": varies,
         "there is noise": circuit.noise_density.any() or (settings is not None and settings.noisy),
         "the clock updates all nodes at once": at_once,
+        "the clock updates coupled nodes at once": grouped,
+        "a clocked node with negative self-coupling can overshoot": in_turn and _inhibits_itself(circuit),
     }
     return [fault for fault, present in faults.items() if present]
+
+
+def _shares_a_group(circuit: Circuit, order: str | ArrayLike) -> bool:
+    if isinstance(order, str):
+        return False
+    T, group = circuit.coupling.explicit(), np.ravel(per_unit(order, circuit.n, "order"))
+    return bool(((group[T.rows] == group[T.indices]) & (T.rows != T.indices) & (T.values != 0)).any())
+
+
+def _inhibits_itself(circuit: Circuit) -> bool:
+    if Scales(circuit).structured:  # too costly to write out; penalties do
+        return True
+    return bool((circuit.T.diagonal() < 0).any())
 
 
 def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.0, t: float = 0.0) -> OperatingPoint:

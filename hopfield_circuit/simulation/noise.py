@@ -31,6 +31,10 @@ def with_noise(plan: "Plan") -> Excitation:
     with np.errstate(divide="ignore", invalid="ignore"):
         z = hold / plan.scales.time_constants
         passed = np.tanh(z / 2)  # (1 - a) / (1 + a): the share of the current's variance that reaches the node
+        if plan.name == "euler":  # whose a is not exp(-z)
+            steps = hold / np.reshape(plan.dt, np.shape(plan.dt) and (-1, 1))
+            a = (1 - np.minimum(z / steps, 1.99)) ** np.round(steps)
+            passed = np.where(circuit.instant | (z < 1e-6), passed, (1 - a) / (1 + a))
         per_volt = 1 / circuit.R if plan.clocked else np.where(z > 0, 1 / (circuit.R * np.sqrt(passed)), 0.0)
         per_density = np.sqrt(np.where(circuit.instant | (z == 0) | plan.clocked, 1.0, z / 2 / passed) / (2 * hold))
 

@@ -72,7 +72,7 @@ class Plan:
         if self.clocked:
             return "exact"
         if self.noisy:
-            if settings.dt is not None or np.all(10 * self._stable_step >= self._noise_interval):
+            if settings.dt is not None or np.all(10 * self.stable_step >= self._noise_interval):
                 return "etd2"
             self.rtol = 1e-4 if settings.rtol == Settings.rtol else settings.rtol  # the noise hides the rest
         # An implicit run costs about as much as this many explicit steps.
@@ -91,7 +91,7 @@ class Plan:
         return "bdf" if pieces < 40 else "stiff"
 
     @cached_property
-    def _stable_step(self) -> Array:
+    def stable_step(self) -> Array:
         """A parallel fixed step that follows the fastest RC, the fastest loop and the fastest wave."""
         scales = Scales(split(self.circuit)[1]) if self.settings.method == "penalty" else self.scales
         rate = scales.loop_rate(self.peak_gain)
@@ -125,7 +125,7 @@ class Plan:
         elif self.method.adaptive:
             self.dt = stop if settings.dt is None or self.name == "implicit" else settings.dt
         else:
-            self.dt = _value(self._stable_step) if settings.dt is None else settings.dt
+            self.dt = _value(self.stable_step) if settings.dt is None else settings.dt
             if self.noisy or settings.dt is None:  # the last draw of noise must be held as long as the others
                 self.dt = _value(stop / np.ceil(stop / self.dt * (1 - 1e-9)))
         self.hold = self.dt

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from hopfield_circuit.circuit import IntArray, Settings
+from hopfield_circuit.circuit import Constant, IntArray, Settings
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine import codes
 from hopfield_circuit.simulation.execution import execute, some_runs
 from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.snapshot import snapshot
 from hopfield_circuit.simulation.stability import Rates, growing_modes
+from hopfield_circuit.simulation.stalling import may_stall, stalled
 from hopfield_circuit.simulation.workspace import Outcome
 
 _TRIAL_RUNS = 16
@@ -35,6 +36,11 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
             second_plan, second, second_method = execute(circuit, shorter, threads, None)
             status[runs] = statuses(second_plan, shorter, second, second_method, threads)
             outcome.replace_runs(runs, second)
+    if plan.name == "implicit" and not isinstance(plan.gain, Constant):  # it follows an equilibrium, stable or not
+        status[_growing_modes(plan, outcome, np.flatnonzero(status == codes.ENDED)) != 0] = codes.SADDLE
+    if may_stall(plan):
+        for runs in _batches(plan, np.flatnonzero(np.isin(status, (codes.SETTLED, codes.ENDED, codes.SADDLE)))):
+            status[runs[stalled(plan, outcome.u[runs], runs)]] = codes.OSCILLATING
     if plan.method.stable_up_to < np.inf:
         status[np.broadcast_to(plan.dt > plan.method.stable_up_to * plan.scales.fastest, plan.runs)] = codes.DIVERGED
     if plan.rounding.may_decide:
@@ -46,11 +52,16 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
     return status
 
 
+def _batches(plan: Plan, runs: IntArray) -> list[IntArray]:
+    size = max(_BATCH_VALUES // plan.circuit.n, 1)
+    return [runs[first : first + size] for first in range(0, len(runs), size)]
+
+
 def _growing_modes(plan: Plan, outcome: Outcome, chosen: IntArray) -> Rates:
     """`growing_modes` at the end of the `chosen` runs, and 0 for the others."""
     rates = np.zeros(plan.runs, dtype=complex)
     if len(chosen) and (plan.scales.has_loops or plan.excitation.feedback):
-        for runs in np.array_split(chosen, min(len(chosen) * plan.circuit.n // _BATCH_VALUES + 1, len(chosen))):
+        for runs in _batches(plan, chosen):
             circuit, excitation = plan.circuit.take(runs), plan.excitation.take(runs)
             times = of_runs(plan.end, runs, 0), of_runs(plan.settings.stop, runs, 0)
             rates[runs] = growing_modes(

@@ -78,3 +78,32 @@ def test_a_fixed_step_lands_on_the_jumps_of_a_function():
 def test_an_automatic_step_knows_the_highest_gain_of_a_function(gain):
     circuit = hc.Circuit([[-1.0]], 0.5)
     np.testing.assert_allclose(run(circuit, gain=gain, noise=1e-9).u, run(circuit, gain=gain).u, rtol=0.01)
+
+
+@pytest.mark.parametrize("method, dt", [("etd2", 0.5), ("etd2", 1), ("etd2", 4), ("rk4", 0.6), ("rk4", 1)])
+@pytest.mark.parametrize("extra", [{}, {"gain": hc.Linear(0.5, 1)}, {"noise": 1e-3, "seed": 1}])
+def test_a_step_that_is_too_long_does_not_rest_at_a_false_point(method, dt, extra):
+    result = run(hc.Circuit([[-5.0]], 1.0), stop=60, method=method, dt=[0.1, 0.25, dt], **extra)
+    np.testing.assert_allclose(result.u[:2, 0], 0.168, atol=5e-3)  # u + 5 tanh u = 1
+    assert [status == hc.Status.OSCILLATING for status in result.status] == [False, False, True]
+
+
+@pytest.mark.parametrize("dt", [0.5, 1.25])
+def test_noise_has_its_variance_under_euler(dt):
+    result = run(RC, stop=20, method="euler", dt=dt, noise=0.1, runs=4000, seed=1)
+    assert result.u.std() == pytest.approx(0.1, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    "coupling, order, falls",
+    [(T, "index", True), (T, [2, 0, 1], True), (T, [0, 0, 1], False), (T - np.eye(3), "index", False)],
+)
+def test_a_clock_lowers_the_energy_only_node_by_node_and_without_overshoot(coupling, order, falls):
+    settings = hc.Settings(stop=5, clock=1, method="sequential", order=order)
+    assert hc.analyze(hc.Circuit(coupling, transfer="sign"), settings).lyapunov == falls
+
+
+def test_implicit_steps_that_ride_a_ramp_onto_the_saddle_say_so():
+    latch = hc.Circuit([[0, -1], [-1, 0]], [0.05, 0])
+    result = run(latch, stop=4, gain=hc.Geometric(0.5, 20), method="implicit", dt=4)
+    assert np.abs(result.v).max() < 0.1 and result.status[0] == hc.Status.SADDLE
