@@ -13,6 +13,7 @@ from hopfield_circuit.netlist import graphs
 
 _LARGEST_DENSE = 48  # unknowns in a component that is solved as a dense matrix
 _FEW_PRODUCTS = 30_000  # up to here, listing each product beats a matrix product per run
+_WORTH_BLAS = 1_000_000  # multiplications
 _VALUES_AT_ONCE = 8_000_000
 
 
@@ -97,7 +98,7 @@ class Reduction:
         self.D, self.C = np.flatnonzero((row < 0) & (column < 0)), np.flatnonzero((row < 0) & (column >= 0))
         heard = np.bincount(column[self.C], minlength=unknowns) > 0
         w_rows, w_columns = self._plan_solves(row, column, columns, heard)
-        self.w_order = np.lexsort((w_columns, w_rows))
+        self.w_order = np.argsort(w_rows * shape[1] + w_columns, kind="stable")
         self.W_pattern = graphs.matrix(w_rows, w_columns, (unknowns, shape[1]))
         self.C_pattern = graphs.matrix(rows[self.C], column[self.C], (shape[0], unknowns))
         self._plan_product(rows[self.D] * shape[1] + columns[self.D])
@@ -137,9 +138,16 @@ class Reduction:
         C, W = self.C_pattern, self.W_pattern
         lengths = np.diff(W.indptr)[C.indices]
         c_rows = np.repeat(np.arange(self.shape[0]), np.diff(C.indptr))
-        _require_reducible(np.minimum(np.bincount(c_rows, lengths), len(np.unique(W.indices))).sum())
-        filled_rows, filled_columns = (C @ W).nonzero()
-        places = np.union1d(direct, filled_rows.astype(np.int64) * self.shape[1] + filled_columns)
+        inputs = np.count_nonzero(np.bincount(W.indices))
+        _require_reducible(np.minimum(np.bincount(c_rows, lengths), inputs).sum())
+        if self._nearly_dense(len(direct)):
+            filled = _times_dense(C.astype(np.float32), W.astype(np.float32).toarray()).ravel()
+            filled[direct] = 1
+            places = np.flatnonzero(filled)
+        else:
+            filled_rows, filled_columns = (C @ W).nonzero()
+            places = np.sort(np.r_[direct, filled_rows.astype(np.int64) * self.shape[1] + filled_columns])
+            places = places[np.diff(places, prepend=-1) > 0]  # np.union1d hashes, which is many times slower
         self.rows, self.columns = np.divmod(places, self.shape[1])
         self.direct = np.searchsorted(places, direct)
         self.cost += len(places) + W.nnz
@@ -149,6 +157,10 @@ class Reduction:
             target = np.searchsorted(places, c_rows[left] * self.shape[1] + W.indices[right])
             self.products = left, right, graphs.matrix(target, np.arange(len(left)), (len(places), len(left)))
             self.cost += len(left)
+
+    def _nearly_dense(self, entries: int) -> bool:
+        """Whether full matrices take little more room than the solutions and so many `entries` of the result."""
+        return bool(max(self.shape[0], self.unknowns) * self.shape[1] <= 16 * (self.W_pattern.nnz + entries))
 
     def __call__(self, values: Array) -> Array:
         """The reduced entries from `values`, both ``(runs, entries)``."""
@@ -171,11 +183,22 @@ class Reduction:
     def _product(self, c_values: Array, w_values: Array) -> Array:
         C = sparse.csr_array((c_values, self.C_pattern.indices, self.C_pattern.indptr), self.C_pattern.shape)
         W = sparse.csr_array((w_values, self.W_pattern.indices, self.W_pattern.indptr), self.W_pattern.shape)
-        if max(self.shape[0], self.unknowns) * self.shape[1] <= 16 * (W.nnz + len(self.rows)):
-            return (C @ W.toarray())[self.rows, self.columns]
+        if self._nearly_dense(len(self.rows)):
+            return _times_dense(C, W.toarray())[self.rows, self.columns]
         product = C @ W
         product.sort_indices()
         return np.asarray(product[self.rows, self.columns]).ravel()
+
+
+def _times_dense(C: sparse.csr_array, W: Any) -> Any:
+    """``C @ W``. The rows of `C` that are far from empty, as a crossbar's are, go through BLAS."""
+    counts = np.diff(C.indptr)
+    full = 8 * counts > C.shape[1]
+    if counts[full].sum() * W.shape[1] < _WORTH_BLAS:
+        return C @ W
+    product = np.empty((C.shape[0], W.shape[1]), W.dtype)
+    product[full], product[~full] = C[full].toarray() @ W, C[~full] @ W
+    return product
 
 
 def pairings(starts: IntArray, lengths: IntArray) -> tuple[IntArray, IntArray]:
