@@ -53,6 +53,12 @@ def print_json(report: Mapping[str, Any]) -> None:
 
 def _pieces(value: Any) -> Iterator[str]:
     """One entry at a time, since an array takes ten times its memory as a list and as text."""
+    if getattr(value, "ndim", 0) and value.dtype.kind in "bif":
+        import orjson
+
+        plain = value.astype(float if value.dtype.kind == "f" else value.dtype, order="C")
+        yield orjson.dumps(plain, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        return
     if not isinstance(value, Mapping) or not value:
         yield json.dumps(_plain(value), allow_nan=False, default=str)
         return

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import csv
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from hopfield_circuit import limits
@@ -22,6 +23,8 @@ from hopfield_circuit.files.text import read_text
 Parse = Callable[[str], float]
 
 _FORMULA = re.compile(r"'*(\s*[-=+@]|[\t\r])")  # earlier apostrophes count, so that adding one can be undone
+_CELLS_AT_ONCE = 500
+_QUOTED = re.compile(r'[,"\r\n]')
 _GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
@@ -69,9 +72,12 @@ def read_matrix(
 
 
 def write_csv(path: str | Path, header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
-    """Write a table atomically. Floats keep every digit, NaN and ``None`` are empty, and text is never a formula."""
+    """Write a table atomically. Floats keep every digit, NaN and ``None`` are empty, and text is never a formula.
+
+    An array of floats in a row fills a cell for each, some twenty times faster than single numbers would.
+    """
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([_cell(value) for value in row] for row in chain([header], rows))
+        file.writelines(",".join(map(_cell, row)) + "\r\n" for row in chain([header], rows))
 
 
 def as_written(cell: str) -> str:
@@ -79,10 +85,21 @@ def as_written(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
-    return None if value != value else value
+        return _text_cell(value)
+    if not isinstance(value, np.ndarray):
+        return "" if value is None or value != value else str(value)
+    if np.isinf(value).any():  # JSON has no spelling for it
+        return ",".join(map(_cell, value.tolist()))
+    listed = orjson.dumps(np.ascontiguousarray(value, float), option=orjson.OPT_SERIALIZE_NUMPY)
+    return listed[1:-1].replace(b"null", b"").decode()
+
+
+@lru_cache(maxsize=4096)
+def _text_cell(text: str) -> str:
+    text = f"'{text}" if _FORMULA.match(text) else text
+    return '"{}"'.format(text.replace('"', '""')) if _QUOTED.search(text) else text
 
 
 def _read_npy(path: str | Path, infinite: bool) -> NDArray[np.float64]:
@@ -124,19 +141,18 @@ def _read(path: str | Path, parse: Parse | None, blank: float | None, infinite: 
         raise InputError(error.message, path, error.line) from None
 
 
-def _gather(body: Iterable[Row], layout: Layout, numbers: _Numbers, blank: float | None) -> Table:
-    lines, rows, texts = [], [], []
-    for line, cells in body:
-        if len(cells) < layout.width or "".join(cells[layout.width :]).strip():
-            cause = f"the other rows have {layout.width} cells and this one has {len(cells)}."
-            raise InputError(f"{cause} Mend the row; if it is the last, the file may be cut short.", line=line)
-        lines.append(line)
-        rows.append(numbers([cells[column] for column in layout.numeric], line))
-        texts.append([cells[column].strip() for column in layout.text])
+def _gather(body: Iterator[Row], layout: Layout, numbers: _Numbers, blank: float | None) -> Table:
+    lines: list[int] = []
+    blocks, texts = [], [list[str]() for _ in layout.text]
+    while block := list(islice(body, _CELLS_AT_ONCE // layout.width + 1)):
+        blocks.append(_block(block, layout, numbers))
+        lines += [line for line, _ in block]
+        for column, labels in zip(layout.text, texts, strict=True):
+            labels += [cells[column].strip() for _, cells in block]
     numbers.require_clear_mark()
-    if any(label.lower().rstrip(":") in ("total", "sum") for label in texts[-1]):
+    if any(labels[-1].lower().rstrip(":") in ("total", "sum") for labels in texts):
         raise InputError("the last row looks like a total, not like data. Remove or rename it.", line=lines[-1])
-    values = np.array(rows)
+    values = np.concatenate(blocks)
     empty = np.isnan(values)
     named = np.array([bool(layout.header and layout.header[column]) for column in layout.numeric])
     used = np.flatnonzero(named | ~empty.all(axis=0))
@@ -147,8 +163,36 @@ def _gather(body: Iterable[Row], layout: Layout, numbers: _Numbers, blank: float
             raise InputError(f"column {layout.numeric[used[column]] + 1} is empty. Give a number.", line=lines[row])
         values[empty] = blank
     columns = layout.header and tuple(layout.header[layout.numeric[column]] for column in used)
-    text = dict(zip(map(layout.name, layout.text), zip(*texts, strict=True), strict=True))
+    text = dict(zip(map(layout.name, layout.text), map(tuple, texts), strict=True))
     return Table(values, columns or None, text, tuple(lines))
+
+
+def _block(rows: list[Row], layout: Layout, numbers: _Numbers) -> NDArray[np.float64]:
+    """The numbers of some rows: all at once if they are plain, and else row by row, so that an error has its line."""
+    width, numeric = layout.width, layout.numeric
+    if all(len(cells) == width for _, cells in rows):
+        plain = numbers.plain([cells[column] for _, cells in rows for column in numeric])
+        if plain is not None:
+            return plain.reshape(len(rows), -1)
+    values = []
+    for line, cells in rows:
+        if len(cells) < width or "".join(cells[width:]).strip():
+            cause = f"the other rows have {width} cells and this one has {len(cells)}."
+            raise InputError(f"{cause} Mend the row; if it is the last, the file may be cut short.", line=line)
+        values.append(numbers([cells[column] for column in numeric], line))
+    return np.array(values)
+
+
+def _with_points(cells: list[str], joined: str) -> list[str]:
+    return joined.replace("−", "-").replace(",", ".").split("\0") if "," in joined or "−" in joined else cells
+
+
+def _finite(cells: list[str]) -> NDArray[np.float64] | None:
+    try:
+        values = np.array(cells, dtype=float)
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None
 
 
 def _number(cell: str, parse: Parse | None) -> float:
@@ -176,14 +220,16 @@ class _Numbers:
                 self.first[mark] = line, next(cell for cell in cells if mark in cell)
         if not self.proved and self.unusual in joined:
             self.proved = any(self.unusual in cell and not _GROUPED.fullmatch(cell.replace("−", "-")) for cell in cells)
-        plain = joined.replace("−", "-").replace(",", ".").split("\0") if "," in joined or "−" in joined else cells
-        try:
-            row = np.array(plain, dtype=float)
-            if np.isfinite(row).all():
-                return row
-        except ValueError:
-            pass
+        if (row := _finite(plain := _with_points(cells, joined))) is not None:
+            return row
         return np.array([self._one(cell, given.strip(), line) for cell, given in zip(plain, cells, strict=True)])
+
+    def plain(self, cells: list[str]) -> NDArray[np.float64] | None:
+        """The values of `cells` if all are finite numbers that show nothing new about the decimal mark."""
+        joined = "\0".join(cells)
+        settled = {mark for mark in self.first if self.proved or mark != self.unusual}
+        news = any(mark in joined for mark in ".," if mark not in settled)
+        return None if news else _finite(_with_points(cells, joined))
 
     def _one(self, cell: str, given: str, line: int) -> float:
         if not given:

@@ -97,22 +97,22 @@ def save_result(result: Result, path: str | Path) -> None:
     about["settings"] = to_plain(result.settings)
     header, places = _result_columns(about)
 
-    def voltages(prefix: str, where: Any) -> list[float]:
+    def voltages(prefix: str, where: Any) -> np.ndarray:
         row = np.full(len(header), np.nan)
         for name in ("voltage", "u", "v"):
             row[places[prefix + name]] = arrays[prefix + name][where]
-        return row[len(_LEADING) :].tolist()
+        return row[len(_LEADING) :]
 
     def rows() -> Iterator[list[Any]]:
         stops = np.broadcast_to(result.settings.stop, result.runs)
         ends = (stops, result.status, result.settling_time, result.steps, result.energy)
         for run, end in enumerate(zip(*(array.tolist() for array in ends), strict=True)):
-            yield [run, "final", *end, None, *voltages("", run)]
+            yield [run, "final", *end, None, voltages("", run)]
         if trace is not None:
             curves = np.stack(np.broadcast_arrays(trace.t, trace.energy, trace.gain), axis=-1)
             for run in range(result.runs):
                 for sample, (t, energy, gain) in enumerate(curves[run].tolist()):
-                    yield [run, sample, t, None, None, None, energy, gain, *voltages("trace_", (run, sample))]
+                    yield [run, sample, t, None, None, None, energy, gain, voltages("trace_", (run, sample))]
 
     places = {name: np.array(columns, dtype=int) for name, columns in places.items()}
     _write(path, header, rows(), result.runs * (1 + samples), about)
