@@ -56,9 +56,10 @@ def run(
             experiment.circuit, experiment.settings, _all_runs(experiment, runs)
         )
     with progress_bar("Simulating") as progress:
-        # Hardware runs on parts of its own, which its answers and pictures refer to.
-        subject = experiment.all_chips(**settings) if experiment.is_hardware else experiment
-        result = subject.run(threads=threads, progress=progress, **({} if experiment.is_hardware else settings))
+        # Hardware runs on parts of its own, which its pictures refer to.
+        built = experiment.is_hardware and plot is not None
+        subject = experiment.all_chips(**settings) if built else experiment
+        result = subject.run(threads=threads, progress=progress, **({} if built else settings))
     encoding = experiment.encoding
     solution = None if encoding is None else hc.Solution(subject.answers(result), result, encoding)
 

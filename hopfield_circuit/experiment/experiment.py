@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopfield_circuit import limits, simulation
+from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Circuit, IntArray, Settings
 from hopfield_circuit.display import card
 from hopfield_circuit.errors import InputError
+from hopfield_circuit.experiment.blocks import NETLIST_BLOCKS, Blocks
+from hopfield_circuit.experiment.chip_batches import run_chips
 from hopfield_circuit.experiment.chips import PERFECT, Chips, Design, each_chip, suited
-from hopfield_circuit.experiment.document import parse
+from hopfield_circuit.experiment.document import parse, read_yaml
 from hopfield_circuit.experiment.encoder_blocks import DECODE_KEYS, ENCODERS, Taps, read_encoder
 from hopfield_circuit.experiment.fields import Field, Source
 from hopfield_circuit.experiment.hardware_blocks import read_imperfections, read_realization
-from hopfield_circuit.experiment.netlist_blocks import BODY, read_netlist, read_parameters
-from hopfield_circuit.experiment.overrides import overridden
+from hopfield_circuit.experiment.netlist_blocks import read_netlist
 from hopfield_circuit.experiment.run_block import Places, read_run
 from hopfield_circuit.experiment.solve import without_failures
 from hopfield_circuit.files.text import read_text
 from hopfield_circuit.netlist import Compiled, Netlist, compile_netlist
-from hopfield_circuit.netlist.expressions import Parameters
+from hopfield_circuit.netlist.imperfections import Imperfections
 from hopfield_circuit.netlist.structure import with_structure
 from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, Problem
 from hopfield_circuit.simulation.critical import automatic_gain
@@ -35,24 +36,7 @@ from hopfield_circuit.simulation.result import Result
 if TYPE_CHECKING:
     from xarray import Dataset
 
-FORMAT = 1
 DECKS = (".cir", ".sp", ".spi", ".spice", ".net", ".ckt")
-NETLIST_BLOCKS = (*BODY, "subcircuits")
-#: ``definitions`` is never read: it is a home for YAML anchors.
-BLOCKS = (
-    "title",
-    "format",
-    "params",
-    *NETLIST_BLOCKS,
-    *ENCODERS,
-    "train",
-    "decode",
-    "run",
-    "sweep",
-    "imperfections",
-    "realize",
-    "definitions",
-)
 
 
 def load(path: str | Path, params: Mapping[str, Any] | None = None) -> Experiment:
@@ -65,16 +49,8 @@ def load(path: str | Path, params: Mapping[str, Any] | None = None) -> Experimen
         paths = {name: value for name, value in (params or {}).items() if "." in name}
         netlist, settings = load_deck(text, path, {k: v for k, v in (params or {}).items() if k not in paths})
         return Experiment({}, Source(path, {path: None}), text, paths, netlist=netlist, settings=settings)
-    text = read_text(path, limits.YAML_BYTES, "Use ranges, and crossbars with their weights in a .npy file.")
+    text = read_yaml(path)
     return Experiment(parse(text, path), Source(path, {path: None}), text, params)
-
-
-class _Made(NamedTuple):
-    """Something that was built from some blocks, and the parameters that went into it."""
-
-    blocks: list[Any]
-    parameters: dict[str, Any]
-    product: Any
 
 
 class Experiment:
@@ -122,16 +98,16 @@ class Experiment:
         self._encoded = encoded
         self._built: list[Compiled | None] = like._built if like else [None]  # the last chips, for their topology
         self.source, self.text, self._given = source, text, (netlist, dict(settings or {}))
-        self._made: dict[str, _Made] = dict(like._made) if like else {}
         self.overrides: dict[str, Any] = {**(like.overrides if like else {}), **(overrides or {})}
-        self._read_root(document, overrides or {})
+        self._blocks: Blocks = Blocks(document, source, overrides or {}, like._blocks if like else None)
+        self.root, self.params = self._blocks.root, self._blocks.params
         self.title = title.text() if (title := self.block("title")) else netlist.title if netlist else ""
         if netlist or any(map(self.block, NETLIST_BLOCKS)):
             self._read_parts(netlist, like)
         elif encoded or any(map(self.block, ENCODERS)):
             names = (*ENCODERS, "train")
-            self.problem, encoding, *_ = encoded or self._make(
-                "encoder", names, lambda: read_encoder(self._blocks, self.root)
+            self.problem, encoding, *_ = encoded or self._blocks.make(
+                "encoder", names, lambda: read_encoder(self._blocks.given, self.root)
             )
             self.encoding, self.circuit = encoding, encoding.circuit
             if decode := self.block("decode"):
@@ -166,18 +142,6 @@ class Experiment:
         )
         return cls({}, Source(None), settings=settings, encoded=(encoded[0], encoded[1], effort))
 
-    def _read_root(self, document: Any, overrides: Mapping[str, Any]) -> None:
-        root = Field(document, self.source, Parameters({}), getattr(document, "line", 0))
-        if isinstance(document, dict) and "format" in document and root["format"].integer() != FORMAT:
-            raise root["format"].error(f"this release reads format {FORMAT}. Upgrade hopfield-circuit.")
-        root.mapping(BLOCKS)
-        with root.holding(None, line=0).located():
-            root = root.holding(overridden(document or {}, overrides, BLOCKS))
-        self.root = root.within(Parameters(read_parameters(root.mapping(BLOCKS).get("params"))))
-        self._blocks = {name: block for name, block in self.root.mapping(BLOCKS).items() if block.value is not None}
-        declared = self._blocks["params"].mapping() if "params" in self._blocks else {}
-        self.params = {name: field.per_run(infinite=True) for name, field in declared.items()}
-
     def _read_parts(self, given: Netlist | None, like: Experiment | None) -> None:
         for name in (*ENCODERS, "train"):
             if block := self.block(name):
@@ -186,31 +150,15 @@ class Experiment:
                 )
 
         def compiled() -> Compiled:
-            netlist = given or read_netlist(self._blocks, self.root, self.title)
+            netlist = given or read_netlist(self._blocks.given, self.root, self.title)
             return compile_netlist(netlist, like.compiled if like else None)
 
-        self.compiled = made = self._make("netlist", NETLIST_BLOCKS, compiled)
+        self.compiled = made = self._blocks.make("netlist", NETLIST_BLOCKS, compiled)
         self.netlist, self.circuit = made.netlist, made.circuit
         if decode := self.block("decode"):
             entries = decode.mapping(DECODE_KEYS, ["outputs"])
-            self.problem, encoding = self._make("encoder", ["decode"], lambda: read_encoder(entries, decode))
+            self.problem, encoding = self._blocks.make("encoder", ["decode"], lambda: read_encoder(entries, decode))
             self.encoding, self.taps = encoding, Taps.read(entries, encoding.circuit.n, self.circuit.nodes)
-
-    def _make(self, key: str, names: Sequence[str], make: Callable[[], Any]) -> Any:
-        """What `make` builds from the blocks `names`; an earlier product if neither they nor its parameters changed."""
-        blocks, old = (
-            [self._blocks[name].value if name in self._blocks else None for name in names],
-            self._made.get(key),
-        )
-        if (
-            old is None
-            or any(now is not before for now, before in zip(blocks, old.blocks, strict=True))
-            or not all(np.array_equal(self.params[name], value) for name, value in old.parameters.items())
-        ):
-            self.root.parameters.used.clear()
-            product = make()
-            self._made[key] = _Made(blocks, {name: self.params[name] for name in self.root.parameters.used}, product)
-        return self._made[key].product
 
     def _settle(self, stop: Any = None) -> Settings:
         """The stated settings. `stop` stands in if a netlist states none."""
@@ -226,7 +174,7 @@ class Experiment:
 
     def block(self, name: str) -> Field | None:
         """A top-level block of the file, if it has one that is not empty."""
-        return self._blocks.get(name)
+        return self._blocks.given.get(name)
 
     @property
     def path(self) -> Path | None:
@@ -326,9 +274,11 @@ class Experiment:
 
     def all_chips(self, **settings: Any) -> Chips:
         """What `run` simulates: every run on the first chip, then every run on the next, and so on."""
-        design = self.design(**settings)
+        return self._builder(self.design(**settings))(self.imperfections or PERFECT)
+
+    def _builder(self, design: Design) -> Callable[[Imperfections], Chips]:
         seed = secrets.randbits(53) if design.settings.seed is None else design.settings.seed
-        return self._build(lambda like: each_chip(design, self.imperfections or PERFECT, seed, like))
+        return lambda faults: self._build(lambda like: each_chip(design, faults, seed, like))
 
     def _build(self, build: Callable[[Compiled | None], Chips]) -> Chips:
         with (self.block("imperfections") or self.root).located():
@@ -344,7 +294,8 @@ class Experiment:
     ) -> Result:
         """Simulate the circuit, with no sweep. `settings` override the file's; values by node may be dicts."""
         if self.is_hardware:
-            return self.all_chips(**settings).run(threads=threads, progress=progress)
+            design = self.design(**settings)
+            return run_chips(design, self.imperfections or PERFECT, self._builder(design), threads, progress)
         stated, changes = self._settings or self._settle(settings.get("stop")), self.places.resolve(settings)
         return simulation.simulate(self.circuit, stated, threads=threads, progress=progress, **changes)
 
@@ -387,4 +338,4 @@ class Experiment:
 
     def _repr_html_(self) -> str:
         facts = {"parts": self.netlist and self.netlist.counts(), "circuit": self.circuit, "params": self.params}
-        return card(self.title or "Experiment", facts | {"blocks": ", ".join(self._blocks)})
+        return card(self.title or "Experiment", facts | {"blocks": ", ".join(self._blocks.given)})

@@ -12,9 +12,10 @@ import numpy as np
 from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Constant, Drive, Record, Settings
 from hopfield_circuit.errors import InputError
+from hopfield_circuit.experiment.blocks import FORMAT
 from hopfield_circuit.experiment.chips import PERFECT, Chips, Design, each_chip
 from hopfield_circuit.experiment.encoder_blocks import write_encoder
-from hopfield_circuit.experiment.experiment import DECKS, FORMAT, Experiment
+from hopfield_circuit.experiment.experiment import DECKS, Experiment
 from hopfield_circuit.experiment.flat_yaml import flat_yaml
 from hopfield_circuit.experiment.run_block import write_run
 from hopfield_circuit.experiment.schedules import write_value

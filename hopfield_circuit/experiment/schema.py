@@ -13,9 +13,9 @@ from typing import Any
 
 from hopfield_circuit.circuit import CURVES
 from hopfield_circuit.experiment import run_block
+from hopfield_circuit.experiment.blocks import BLOCKS, FORMAT
 from hopfield_circuit.experiment.convert import alternatives, keys_of
 from hopfield_circuit.experiment.encoder_blocks import ENCODERS, kinds
-from hopfield_circuit.experiment.experiment import BLOCKS, FORMAT
 from hopfield_circuit.experiment.fields import PER_RUN
 from hopfield_circuit.experiment.netlist_blocks import CROSSBAR_KEYS, INSTANCE_KEYS
 from hopfield_circuit.experiment.part_lists import PART_LISTS, SPELLINGS, SUMMING, Spelling
