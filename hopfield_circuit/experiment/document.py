@@ -14,8 +14,10 @@ import yaml
 
 from hopfield_circuit import limits
 from hopfield_circuit.errors import InputError
+from hopfield_circuit.files.text import read_text
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_PROBLEM_FILES = {".tsp": "tsp", ".atsp": "tsp", ".mps": "lp", ".qps": "lp", ".lp": "lp", ".sparse": "qubo"}
 _NO_KEY: Any = object()
 
 
@@ -39,6 +41,13 @@ def line_of(parent: Any, key: Any) -> int:
     """The line of an entry or item; 0 if it comes from no file."""
     lines = getattr(parent, "lines", None)
     return lines[key] if lines and key in lines else getattr(parent, "line", 0)
+
+
+def read_yaml(path: Path) -> str:
+    """The text of a netlist file."""
+    if kind := _PROBLEM_FILES.get(path.suffix.lower()):
+        raise InputError(f"this is a problem, not a netlist. Use: hopfield solve {kind} {path.name}", path)
+    return read_text(path, limits.YAML_BYTES, "Use ranges, and crossbars with their weights in a .npy file.")
 
 
 def parse(text: str, file: str | Path | None = None) -> Any:

@@ -17,4 +17,5 @@ def read_text(path: str | Path, limit: int | None = None, remedy: str = "Use a s
         raise InputError(f"cannot be read: {error.strerror}. Check the path.", path) from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError("this is not UTF-8 text. Save the file with the UTF-8 encoding.", path, line) from None
+        remedy = "Save the file with the UTF-8 encoding, or unpack it if it is compressed."
+        raise InputError(f"this is not UTF-8 text. {remedy}", path, line) from None

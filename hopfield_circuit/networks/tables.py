@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 from typing import Any, ClassVar, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,7 +58,8 @@ class Samples:
             taken.append(column(label_column, list(table.text)))
             found["labels"] = as_labels(table.values[:, taken[-1]])
         elif label_column is not None or (texts and not taken):
-            found["labels"] = texts[(label_column or next(iter(texts))).lower()]
+            found["labels"] = as_labels(texts[(label_column or next(iter(texts))).lower()])
+            _tell_of_near_twins(found["labels"], path)
             if "" in found["labels"]:
                 raise InputError("this row has no label. Give it one.", path, table.lines[found["labels"].index("")])
         taken += [k for k, name in enumerate(names) if name.lower() in _ROW_NUMBERS]
@@ -64,9 +67,20 @@ class Samples:
 
 
 def as_labels(labels: Any) -> tuple[str, ...]:
-    """Names of classes as text, in which 3 and 3.0 are alike."""
+    """Names of classes as text, in which 3 and 3.0 are alike, as are both ways to store an accent."""
     items = np.asarray(labels, dtype=object).ravel()
-    return tuple(str(int(item) if isinstance(item, float) and item % 1 == 0 else item) for item in items)
+    names = (str(int(item) if isinstance(item, float) and item % 1 == 0 else item) for item in items)
+    return tuple(normalize("NFC", name) for name in names)
+
+
+def _tell_of_near_twins(labels: Sequence[str], path: str | Path) -> None:
+    """Words that differ only in case or a final point may be slips, or may be classes such as Aa and AA."""
+    seen: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if len(label) > 1 and (twin := seen.setdefault(label.casefold().rstrip("."), label)) != label:
+            remark = '%s: "%s" and "%s" count as two classes. If they are one, spell them alike.'
+            logging.getLogger("hopfield_circuit").warning(remark, path, twin, label)
+            return
 
 
 def as_rows(value: Any, name: str, width: int | None = None) -> Array:

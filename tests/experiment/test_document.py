@@ -1,7 +1,7 @@
 import pytest
 
 from hopfield_circuit import InputError
-from hopfield_circuit.experiment.document import line_of, parse
+from hopfield_circuit.experiment.document import line_of, parse, read_yaml
 
 
 def test_scalars_stay_text():
@@ -56,3 +56,8 @@ def test_refusals_name_the_line(text, line, cause):
     with pytest.raises(InputError, match=cause) as caught:
         parse(text, "x.yaml")
     assert str(caught.value).startswith(f"x.yaml:{line}: ")
+
+
+def test_a_problem_file_is_pointed_to_the_command_that_reads_it(tmp_path):
+    with pytest.raises(InputError, match=r"hopfield solve lp AFIRO\.MPS"):
+        read_yaml(tmp_path / "AFIRO.MPS")

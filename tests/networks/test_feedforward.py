@@ -201,6 +201,12 @@ def test_a_table_gives_labels_or_targets_by_column(tmp_path):
     assert (aimed.values.tolist(), aimed.targets.tolist()) == ([[1, 7], [2, 3]], [[0.5], [1.5]])
 
 
+def test_a_class_is_one_however_its_accent_is_stored_and_a_slip_in_case_is_pointed_out(tmp_path, caplog):
+    (path := tmp_path / "t.csv").write_text("a,kind\n1,rosé\n2,rose\u0301\n3,Rosé\n", encoding="utf-8")
+    assert hc.Samples.read(path).labels == ("rosé", "rosé", "Rosé")
+    assert '"rosé" and "Rosé" count as two classes' in caplog.text
+
+
 def test_row_numbers_are_no_input_and_two_columns_of_text_are_ambiguous(tmp_path):
     (path := tmp_path / "t.csv").write_text("Id,a,kind,note\n1,0.5,p,seen\n2,1.5,q,seen\n")
     assert hc.Samples.read(path, label_column="kind").values.tolist() == [[0.5], [1.5]]

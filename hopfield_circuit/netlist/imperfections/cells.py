@@ -43,7 +43,8 @@ class Programmed:
             ]
         wanted, present = (side_by_side(columns) for columns in zip(*planes, strict=True))
         used = np.flatnonzero(np.atleast_2d(present).any(axis=0))
-        limits.require_within(len(used), limits.PARTS, "cells", "Use a smaller crossbar, or leave zero weights open.")
+        parts = len(used) * (3 if np.any(faults.column("wire_resistance", 0.0)) else 1)
+        limits.require_within(parts, limits.PARTS, "cells and wires", "Use a smaller crossbar, or leave zeros open.")
         wanted, self.present = wanted[..., used], present[..., used]
         low = faults.column("min_conductance", bar.floor)
         self.high = faults.column("max_conductance", np.maximum(wanted.max(axis=-1, keepdims=True, initial=0), low))
@@ -88,7 +89,6 @@ def with_inverters(netlist: Netlist, bar: Crossbar, cells: Cells) -> tuple[Netli
 def wired(netlist: Netlist, bar: Crossbar, cells: Cells, resistance: Any) -> Netlist:
     """`netlist` with `cells` between resistive lines. Rows are read at their first column, and columns driven at
     their first row, each one segment away."""
-    limits.require_within(3 * len(cells.row), limits.PARTS, "cells and wires", "Use a smaller crossbar.")
     netlist, on_rows = _lines(netlist, bar.into, cells.row, cells.column, resistance)
     lines = cells.column + len(bar.outputs) * cells.negative
     netlist, on_columns = _lines(netlist, np.r_[bar.outputs, bar.inverted], lines, cells.row, resistance)

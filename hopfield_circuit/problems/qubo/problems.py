@@ -58,8 +58,10 @@ class QUBO(Machine):
 
     @classmethod
     def read(cls, path: str | Path, **options: Any) -> QUBO:
-        """From a Biq Mac file. It lists one triangle of a symmetric ``Q``: off-diagonal entries count twice."""
-        listed = read_entries(path).tocsr()
+        """From the matrix ``Q``, or a Biq Mac file, which lists one triangle: its off-diagonal entries count twice."""
+        listed, whole = read_entries(path)
+        if whole:
+            return cls(listed, **options)
         off = _without_diagonal(listed)
         for i, j in np.transpose((off * off.T).nonzero())[:1] + 1:
             raise InputError(f"lists both {i} {j} and {j} {i}. List one triangle of the symmetric matrix.", path)
@@ -82,7 +84,7 @@ class Ising(Machine):
     @classmethod
     def read(cls, path: str | Path, **options: Any) -> Ising:
         """From an edge list in which each line is one term: ``i j J_ij``, or ``i i h_i``."""
-        listed = read_entries(path).tocsr()
+        listed = read_entries(path).matrix
         return cls(listed.diagonal(), _without_diagonal(listed), **options)
 
     def encode(self, effort: float = 1.0) -> Encoding:
@@ -108,9 +110,9 @@ class MaxCut(Machine):
 
     @classmethod
     def read(cls, path: str | Path, **options: Any) -> MaxCut:
-        """From an edge list, as in the G set. Edges between the same two nodes add up."""
-        listed = read_entries(path).tocsr()
-        return cls(listed + listed.T, **options)
+        """From the matrix of weights, or an edge list as in the G set, whose edges between the same nodes add up."""
+        listed, whole = read_entries(path)
+        return cls(listed if whole else listed + listed.T, **options)
 
     def graph(self) -> sparse.csr_array:
         """The symmetric matrix of weights. No cut holds a loop, so the diagonal is 0."""

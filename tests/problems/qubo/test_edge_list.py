@@ -28,6 +28,11 @@ def saved(folder, text):
         "My graph\n# made today\n" + LIST,
         "c a DIMACS file\np edge 4 3\ne 1 2 1.5\ne 3 2 -2\ne 1 4 3e0\n",
         "from,to,weight\n0,1,1.5\n1,2,-2\n0,3,1\n3,0,2\n",
+        "Weight;Target;Source;Type;Id;Label\n1,5;2;1;Undirected;0;\n-2;3;2;Undirected;1;\n3;4;1;Undirected;2;\n",
+        "0 1 {'weight': 1.5}\n1 2 {'weight': -2}\n0 3 {}\n3 0 {'weight': 2}\n",
+        "0,1.5,0,3\n1.5,0,-2,0\n0,-2,0,0\n3,0,0,0\n",
+        ",a,b,c,d\na,0,1.5,0,3\nb,0,0,-2,0\nc,0,0,0,0\nd,0,0,0,0\n",
+        ",0,1,2,3\n0,0,1.5,0,3\n1,0,0,-2,0\n2,0,0,0,0\n3,0,0,0,0\n",
     ],
 )
 def test_every_spelling_gives_the_same_graph(tmp_path, text):
@@ -39,6 +44,13 @@ def test_a_qubo_file_lists_one_triangle_and_an_ising_file_each_term(tmp_path):
     all_on = np.ones((1, 4))
     assert hc.QUBO.read(path).encode().decoder(all_on).objective == 2 * 2.5 + 7
     assert hc.Ising.read(path).encode().decoder(-all_on).objective == 2.5 - 7
+
+
+def test_each_entry_of_a_whole_matrix_counts_once(tmp_path):
+    np.save(tmp_path / "Q.npy", UPPER)
+    np.savetxt(tmp_path / "Q.txt", UPPER)
+    for name in ("Q.npy", "Q.txt"):
+        assert hc.QUBO.read(tmp_path / name).encode().decoder(np.ones((1, 4))).objective == 2.5
 
 
 def test_a_truncated_file_is_an_error(tmp_path):
@@ -59,6 +71,12 @@ def test_a_truncated_file_is_an_error(tmp_path):
         ("3;2\n1;2;1,5\n2;3;1.200\n", "txt:2"),
         ("1e12 0\n", "over the limit"),
         ("1,2,1\n2,1,3\n1,3,1\n", "may be a matrix"),
+        ("0,1,1,0\n1,0,0,1\n1,0,0,1\n", "A matrix is square"),
+        ("1 2 NaN\n2 3 1\n3 4 1\n1 4 1\n1 3 1\n", 'txt:1: "NaN" is not'),
+        ("1 two 1\n2 3 1\n3 4 1\n1 4 1\n1 3 1\n", 'txt:1: "two" is not'),
+        ("from,to,weight\n1,2,\n2,3,1\n", "txt:2: a cell is empty"),
+        ("from,to,weight\nAda,Bo,1\nBo,Cy,1\n", "Number the nodes"),
+        ("from,to,year,cost\n1,2,2020,1\n2,3,2021,1\n", "which column"),
     ],
 )
 def test_faults_name_their_line(tmp_path, text, message):
