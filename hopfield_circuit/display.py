@@ -58,6 +58,6 @@ def card(title: str, facts: Mapping[str, Any]) -> str:
 def _text(value: Any) -> str:
     if isinstance(value, Mapping):
         return listed((f"{name} = {_text(item)}" for name, item in value.items()), len(value))
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
         return f"[{listed(value, len(value))}]"
     return f"{value + 0.0:.6g}" if isinstance(value, float) else str(value)

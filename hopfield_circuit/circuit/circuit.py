@@ -192,6 +192,13 @@ class Circuit:
         return card(f"Circuit: {self}", {"units": names, **values, "varying sources": len(self.sources) or None})
 
 
+def require_circuit(given: object) -> None:
+    """Refuse what stands where a circuit belongs, which is most often an experiment or a bare matrix."""
+    if not isinstance(given, Circuit):
+        message = f"is of type {type(given).__name__}. Give a Circuit, such as Circuit(T) or experiment.circuit."
+        raise InputError(message, field="circuit")
+
+
 def _curve_codes(transfer: str | Sequence[str] | IntArray, n: int) -> IntArray:
     if isinstance(transfer, str) and transfer in CURVES:
         return np.broadcast_to(np.int8(CURVES.index(transfer)), n)

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,8 +24,8 @@ from hopfield_circuit.experiment.encoder_blocks import DECODE_KEYS, ENCODERS, Ta
 from hopfield_circuit.experiment.fields import Field, Source
 from hopfield_circuit.experiment.hardware_blocks import read_imperfections, read_realization
 from hopfield_circuit.experiment.netlist_blocks import read_netlist
-from hopfield_circuit.experiment.run_block import Places, read_run
-from hopfield_circuit.experiment.solve import without_failures
+from hopfield_circuit.experiment.run_block import DEFAULTS, Places, read_run
+from hopfield_circuit.experiment.solve import Solution, without_failures
 from hopfield_circuit.files.text import read_text
 from hopfield_circuit.netlist import Compiled, Netlist, compile_netlist
 from hopfield_circuit.netlist.imperfections import Imperfections
@@ -293,11 +294,21 @@ class Experiment:
         self, *, threads: int | None = None, progress: Callable[[float], None] | None = None, **settings: Any
     ) -> Result:
         """Simulate the circuit, with no sweep. `settings` override the file's; values by node may be dicts."""
+        for name in self.params.keys() & settings.keys() - DEFAULTS.keys():
+            raise InputError(f'is a parameter, not a setting. Write experiment.vary({{"{name}": ...}}).', field=name)
         if self.is_hardware:
             design = self.design(**settings)
             return run_chips(design, self.imperfections or PERFECT, self._builder(design), threads, progress)
         stated, changes = self._settings or self._settle(settings.get("stop")), self.places.resolve(settings)
         return simulation.simulate(self.circuit, stated, threads=threads, progress=progress, **changes)
+
+    def solve(self, **options: Any) -> Solution:
+        """Run, with the `options` of `run`, and decode each run's answer."""
+        began = perf_counter()
+        result = self.run(**options)
+        answers = self.answers(result)
+        assert self.encoding
+        return Solution(answers, result, self.encoding, perf_counter() - began)
 
     def sweep(
         self,

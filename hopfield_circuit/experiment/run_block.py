@@ -16,6 +16,7 @@ from hopfield_circuit.experiment.fields import PER_RUN, Field
 from hopfield_circuit.experiment.schedules import SIGNAL_KEYS, is_signal, read_signal, write_signal, write_value
 from hopfield_circuit.netlist import Compiled
 from hopfield_circuit.netlist.parts import side_by_side
+from hopfield_circuit.netlist.values import parse_value
 
 DEFAULTS = {field.name: field.default for field in fields(Settings)}
 #: The settings by form, with their units or choices.
@@ -65,10 +66,12 @@ class Places:
         return full
 
     def resolve(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """`settings` with values by node name put in unit order, and drives kept off a netlist's internal units."""
+        """`settings` with text read, values by node name in unit order, and drives kept off internal units."""
         resolved = dict(settings)
         for key, value in settings.items():
-            if key == "initial" and self.compiled and isinstance(value, Mapping):
+            if isinstance(value, str) and key in PER_RUN_VALUES | NUMBERS:
+                resolved[key] = parse_value(value, (PER_RUN_VALUES | NUMBERS)[key])
+            elif key == "initial" and self.compiled and isinstance(value, Mapping):
                 resolved[key] = self.compiled.initial(value)
             elif key in BY_NODE and isinstance(value, Mapping):
                 columns = [numbers(item, key)[..., None] for item in value.values()]

@@ -99,7 +99,8 @@ def encode(problem: Problem | Encoding, effort: float = 1.0) -> Encoding:
             raise InputError("an encoding's annealing time is fixed. Pass the problem itself.", field="effort")
         return problem
     if isinstance(problem, str) or not hasattr(problem, "encode"):
-        raise InputError(f"expected a problem, such as hc.MaxCut.read(path), not {problem!r:.60}.", field="problem")
+        remedy = "Call its own solve()." if hasattr(problem, "solve") else "Give one such as hc.MaxCut.read(path)."
+        raise InputError(f"{problem!r:.60} is no problem to encode. {remedy}", field="problem")
     return problem.encode(effort)
 
 

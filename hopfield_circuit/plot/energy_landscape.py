@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Array, Circuit, as_signal
+from hopfield_circuit.circuit.circuit import require_circuit
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, label_axis, legend
 from hopfield_circuit.plot.transient import output_name, result_of
@@ -35,6 +36,7 @@ def landscape(
     The contours are those of one `gain`: by default the result's last, or 1. With ``plane="u"``, the default for
     ``step`` and ``sign`` curves, the axes are the node voltages. If runs have their own values, the first's are used.
     """
+    require_circuit(circuit)
     if circuit.n != 2:
         raise InputError(f"a landscape needs a circuit of two amplifiers, and this has {circuit.n:,}.")
     if plane not in ("u", "v", None):

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hopfield_circuit.circuit import Array, Circuit, Constant, Settings, as_signal
 from hopfield_circuit.circuit.arrays import per_unit
+from hopfield_circuit.circuit.circuit import require_circuit
 from hopfield_circuit.errors import SimulationError
 from hopfield_circuit.simulation import stability
 from hopfield_circuit.simulation.assembly import Excitation, has_energy
@@ -42,6 +43,7 @@ class OperatingPoint:
 
 def analyze(circuit: Circuit, settings: Settings | None = None) -> Analysis:
     """Symmetry, critical gain, time constants and stiffness. `settings` add the gain, the noise and the method."""
+    require_circuit(circuit)
     circuit = circuit.take(0)
     scales, gain = Scales(circuit), np.ones(1)
     if settings is not None:
@@ -107,6 +109,7 @@ def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.
 
     Newton's method is tried first; where it does not converge, the circuit is followed in growing implicit steps.
     """
+    require_circuit(circuit)
     circuit = circuit.take(0)
     bias = np.array(circuit.I)
     for source in circuit.sources:

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from hopfield_circuit.circuit import Array, Circuit, Constant, Piecewise, Signal
 from hopfield_circuit.circuit.arrays import of_runs
+from hopfield_circuit.circuit.circuit import require_circuit
 from hopfield_circuit.circuit.signals import Value
 from hopfield_circuit.simulation.scales import Scales
 
@@ -17,6 +18,7 @@ def critical_gain(circuit: Circuit) -> Value:
     Amplifiers that are not annealed, and resistors between nodes, count as a fixed part of the loop. For an
     asymmetric circuit this is the gain at which a mode first stops decaying, if all time constants are equal.
     """
+    require_circuit(circuit)
     largest = np.concatenate([_largest(circuit, run) for run in range(0, circuit.runs, _batch(circuit))])
     with np.errstate(divide="ignore"):
         gains = np.where(largest > 0, 1 / largest, np.inf)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hopfield_circuit.circuit import Array, IntArray, Settings
 from hopfield_circuit.display import card, counted, listed, span
+from hopfield_circuit.errors import suggest
 
 
 class Status(StrEnum):
@@ -60,7 +61,12 @@ class Nodes(Mapping[str, Array]):
         return {name: column for column, name in enumerate(self.names)}
 
     def __getitem__(self, name: str) -> Array:
+        if name not in self:
+            raise KeyError(f'there is no node "{name}". {suggest(str(name), self.names)}')
         return self.array[..., self._columns[name]]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)

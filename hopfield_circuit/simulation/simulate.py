@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hopfield_circuit.circuit import Circuit, Settings
+from hopfield_circuit.circuit.circuit import require_circuit
 from hopfield_circuit.engine import codes
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.simulation.critical import automatic_gain
@@ -33,10 +34,7 @@ def simulate(
     `Settings` and the keywords that change it. `threads` defaults to all cores and never changes the result.
     `progress` is called now and then with the fraction that is done.
     """
-    if not isinstance(circuit, Circuit):
-        raise InputError(
-            f"is a {type(circuit).__name__}. Give a Circuit, or call an experiment's run().", field="circuit"
-        )
+    require_circuit(circuit)
     if not isinstance(settings, Settings | None):
         raise InputError(f"is a {type(settings).__name__}. Give a Settings, or keywords: stop=...", field="settings")
     for name in changes.keys() - _FIELDS:

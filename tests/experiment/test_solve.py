@@ -48,3 +48,11 @@ def test_a_run_that_diverged_is_no_answer():
 def test_misuse_is_refused(problem, effort):
     with pytest.raises(hc.InputError):
         hc.solve(problem, effort=effort)
+
+
+def test_an_experiment_solves_its_own_problem(tmp_path):
+    (path := tmp_path / "ring.yaml").write_text("problem: {kind: maxcut, edges: [[0, 1], [1, 2], [2, 0]]}")
+    solution = hc.load(path).solve(runs=3, seed=5)
+    assert (solution.objective, len(solution.objectives), solution.seed) == (2, 3, 5)
+    with pytest.raises(hc.InputError, match="its own solve"):
+        hc.solve(hc.load(path))
