@@ -63,6 +63,8 @@ class Watch(Struct):
     middle: Lanes  # of the last step
     distance: Lanes  # from rest, estimated
     settled: Lanes  # when the run last came to rest
+    anchor: DoubleVectors  # a state from which the run has not strayed by more than the band of rest
+    anchored: Lanes  # since when
     swing: Lanes  # signed travel since the last turn, along a fixed direction
     stroke: Lanes  # volts that the fastest nodes have covered since then
     last_swing: Lanes

@@ -53,6 +53,7 @@ def _note_distance(tile: Any, block: int, accepted: Any, move: Any, lag: Any) ->
     watch, h = tile.watch, tile.h[block]
     accepted &= tile.arrival[block] >= minimum(watch.still[block], tile.stop[block])
     band, per_step = watch.settle * watch.peak[block], 1.0 / h
+    _note_anchor(tile, block, accepted, band)
     speed, middle = move * per_step, tile.t[block] + 0.5 * h
     distance, gap = move, middle - watch.middle[block]
     settled = tile.t[block]
@@ -70,6 +71,19 @@ def _note_distance(tile: Any, block: int, accepted: Any, move: Any, lag: Any) ->
     watch.distance[block] = where(accepted, distance, watch.distance[block])
     watch.speed[block] = where(accepted, speed, watch.speed[block])
     watch.middle[block] = where(accepted, middle, watch.middle[block])
+
+
+@inline
+def _note_anchor(tile: Any, block: int, accepted: Any, band: Any) -> None:
+    """A second bound on the settling time, which holds where ringing or step control misleads the estimate."""
+    model, watch, gap = tile.model, tile.watch, doubles(0.0)
+    for j in range(block, model.vectors, model.blocks):
+        gap = maximum(gap, abs(tile.y[j] - watch.anchor[j]))
+    strayed = accepted & ((lane_max(model, gap) > band) | (watch.anchored[block] == 0.0))
+    if any_of(strayed):
+        watch.anchored[block] = where(strayed, tile.arrival[block], watch.anchored[block])
+        for j in range(block, model.vectors, model.blocks):
+            watch.anchor[j] = where(strayed, tile.y[j], watch.anchor[j])
 
 
 @inline
@@ -186,7 +200,8 @@ def finish(tile: Any, _: int) -> int:
         tile.status[block] = where(
             status == ENDED, where(swinging, OSCILLATING, where(resting, RESTING, ENDED)), status
         )
-        watch.settled[block] = where(still, maximum(watch.settled[block], watch.still[block]), np.nan)
+        settled = minimum(watch.settled[block], watch.anchored[block])
+        watch.settled[block] = where(still, maximum(settled, watch.still[block]), np.nan)
         doubtful |= any_of(tile.status[block] == RESTING)
     if doubtful:
         call(tile.differentiate_meter, meter, 0)

@@ -62,7 +62,11 @@ class Workspace:
 
         longest = np.minimum(scales.time_constants, np.max(settings.stop))
         watcher, watched = layout.struct(
-            Watch, np.float64, settle=settings.settle, time_constant=layout.field(longest, np.float64)
+            Watch,
+            np.float64,
+            settle=settings.settle,
+            time_constant=layout.field(longest, np.float64),
+            anchor=layout.array(np.float64),
         )
         self.tile, timing = layout.struct(
             Tile,

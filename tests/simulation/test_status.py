@@ -129,3 +129,20 @@ def test_a_run_that_rounding_decided_says_so(circuit):
     settings = {"gain": hc.Geometric(0.1, 30), "initial": [0, 0.01]}
     assert status(circuit, stop=1000, **settings) in (Status.ROUNDING, Status.SADDLE)
     assert status(circuit, stop=30, **settings) == Status.ENDED
+
+
+@pytest.mark.parametrize(
+    "T, gain",
+    [
+        ([[-1.0]], 30.0),
+        ([[0, -6.0], [6.0, 0]], 1.0),
+        (np.random.default_rng(3).normal(size=(30, 30)) / 20 - np.eye(30), 9.0),
+    ],
+)
+def test_settling_time_with_strong_feedback_or_ringing(T, gain):
+    T, start = np.array(T), np.cos(np.arange(len(T)))
+    t = np.linspace(0, 40, 20001)
+    u = solve_ivp(lambda _, u: T @ np.tanh(gain * u) + 0.1 - u, (0, 40), start, "LSODA", t, rtol=1e-9, atol=1e-12).y
+    expected = t[np.abs(u - u[:, -1:]).max(axis=0) > 1e-3 * np.abs(u).max()].max()
+    result = hc.simulate(hc.Circuit(T, 0.1), stop=40, gain=gain, initial=start)
+    assert result.settling_time[0] == pytest.approx(expected, rel=0.2)
