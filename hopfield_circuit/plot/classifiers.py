@@ -103,15 +103,7 @@ def _regions(ax: Axes, decoder: OutputDecoder, answers: Answers) -> None:
     handles = [ax.plot(*points[shown == k].T, "o", color=colors[k], markersize=size)[0] for k in range(count)]
     ax.plot(*points[~valid].T, "x", color="black", markersize=size + 4)
     if count <= 10:
-        legend(
-            ax,
-            handles,
-            [str(name) for name in names],
-            fontsize="x-small",
-            ncols=1 + count // 6,
-            handletextpad=0,
-            frameon=True,
-        )
+        legend(ax, handles, [str(name) for name in names], loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0)
     ax.set(xlabel=axis_names[0], ylabel=axis_names[1])
     if decoder.targets is not None:
         ax.set_title(f"{answers.valid.sum():,} of {len(x):,} right", fontsize="small")
