@@ -33,6 +33,7 @@ from hopfield_circuit.netlist.structure import with_structure
 from hopfield_circuit.problems.encoding import Answers, Decoder, Encoding, Problem
 from hopfield_circuit.simulation.critical import automatic_gain
 from hopfield_circuit.simulation.result import Result
+from hopfield_circuit.simulation.solvers import one_blas_thread
 
 if TYPE_CHECKING:
     from xarray import Dataset
@@ -282,7 +283,8 @@ class Experiment:
         return lambda faults: self._build(lambda like: each_chip(design, faults, seed, like))
 
     def _build(self, build: Callable[[Compiled | None], Chips]) -> Chips:
-        with (self.block("imperfections") or self.root).located():
+        # As in a sweep, so that a chip is rounded alike in both.
+        with (self.block("imperfections") or self.root).located(), one_blas_thread():
             built = build(self._built[0])
         self._built[0] = built.compiled
         return built

@@ -159,10 +159,8 @@ class Equations:
 def _outer(rows: sparse.csr_array, columns: sparse.csr_array) -> tuple[IntArray, IntArray, IntArray, Array]:
     """Part, row, column and sign of each entry in the outer products of each part's rows and columns."""
     part = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
-    left, right = pairings(columns.indptr[part], np.diff(columns.indptr)[part])
-    return (
-        part[left],
-        rows.indices[left].astype(np.int64),
-        columns.indices[right],
-        rows.data[left] * columns.data[right],
-    )
+    lengths = np.diff(columns.indptr)[part]
+    single = (np.diff(rows.indptr) == 1).all()  # as in a plain crossbar; each column is then used once, in order
+    right = slice(None) if single else pairings(columns.indptr[part], lengths)[1]
+    part, row, sign = (values.repeat(lengths) for values in (part, rows.indices.astype(np.int64), rows.data))
+    return part, row, columns.indices[right], sign * columns.data[right]

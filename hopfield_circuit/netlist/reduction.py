@@ -13,6 +13,7 @@ from hopfield_circuit.netlist import graphs
 
 _LARGEST_DENSE = 48  # unknowns in a component that is solved as a dense matrix
 _FEW_PRODUCTS = 30_000  # up to here, listing each product beats a matrix product per run
+_IN_CACHE = 16  # right-hand sides that are solved together
 _WORTH_BLAS = 1_000_000  # multiplications
 _VALUES_AT_ONCE = 8_000_000
 
@@ -63,10 +64,13 @@ class _Batch(NamedTuple):
         N = self.N.stack(values[None], (1, size, self.width))[0, 0]
         scale = np.maximum(abs(M).max(axis=1).toarray().reshape(-1, 1), 1e-300)
         try:
-            factors = splu((M / scale).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1)
+            # Without relax, SuperLU pads the factors of a grid of wires to four times their size.
+            factors = splu((M / scale).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1, relax=1)
         except RuntimeError:
             raise SingularError(self.unknowns[0, 0]) from None
-        return factors.solve(N / -scale)[self.wanted[0]]
+        for first in range(0, self.width, _IN_CACHE):
+            N[:, first : first + _IN_CACHE] = factors.solve(N[:, first : first + _IN_CACHE] / -scale)
+        return N[self.wanted[0]]
 
 
 def _ranks(group: IntArray, count: int) -> tuple[IntArray, IntArray]:
