@@ -91,8 +91,8 @@ class Recurrent:
             curves[units] = curve_codes(getattr(self, prefix + "transfer"), len(units), prefix + "transfer")
         C[p : 2 * p + m + d] = 0.0
         sources = [
-            Drive(Piecewise([(k, values.squeeze()) for k, values in enumerate(x[..., i].T)], "hold"), units=unit)
-            for i, unit in enumerate(present["x"])
+            Drive(Piecewise(list(enumerate(values)), "hold"), units=unit)
+            for unit, values in zip(present["x"], x[0].T.tolist() if len(x) == 1 else x.T, strict=True)
         ]
         circuit = Circuit(T, I, C=C, transfer=curves, annealed=False, sources=sources, names=names)
         return Encoding(

@@ -11,10 +11,20 @@ from hopfield_circuit.circuit.arrays import numbers
 from hopfield_circuit.errors import InputError
 
 
+def largest(array: Array) -> float:
+    """The greatest magnitude in `array`, or 0 if it is empty."""
+    return float(max(array.max(initial=0.0), -array.min(initial=0.0)))
+
+
+def with_values(matrix: sparse.csr_array, values: Array) -> sparse.csr_array:
+    """`matrix` with other values. It shares the pattern, which SciPy's arithmetic would copy."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
 def _moderate(value: Any, name: str) -> Array:
     """Finite numbers whose products are finite too."""
     array = numbers(value, name)
-    if abs(array).max(initial=0.0) > 1e100:
+    if largest(array) > 1e100:
         raise InputError("holds a number over 1e100. Use larger units.", field=name)
     return array
 
@@ -28,8 +38,10 @@ def as_matrix(value: Any, name: str, columns: int | None = None) -> sparse.csr_a
         wanted = f"a matrix with {columns} columns, one for each variable" if columns else "a square matrix"
         raise InputError(f"has shape {value.shape}. Give {wanted}.", field=name)
     limits.require_within(max(value.shape), limits.VARIABLES, "rows or columns", "State a smaller problem.")
-    matrix = sparse.csr_array(value, copy=True)
-    matrix.data = np.array(_moderate(matrix.data, name))
+    matrix = sparse.csr_array(value)
+    values = _moderate(matrix.data, name)
+    values.flags.writeable = True
+    matrix = sparse.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix

@@ -22,6 +22,7 @@ from scipy import sparse
 
 from hopfield_circuit.circuit import Array, Circuit, Drive, Piecewise, Settings
 from hopfield_circuit.problems.encoding import Decoder, Encoding, check_options, count_steps
+from hopfield_circuit.problems.matrices import largest, with_values
 from hopfield_circuit.problems.schedules import through
 
 
@@ -145,9 +146,9 @@ def _noise_beside_overshoot(ticks: int, fields: bool) -> float:
 
 def _normalised(h: Array, J: sparse.csr_array) -> tuple[sparse.csr_array, Array, Array]:
     """``T`` and ``I``, scaled so that a random state gives a typical node an input of 1, and each node's load."""
-    largest = max(abs(h).max(), abs(J.data).max(initial=0.0)) or 1.0
-    T, I = J * (-1 / largest), h * (-1 / largest)
-    load = abs(T) @ np.ones(len(I)) + abs(I)
+    factor = -1 / (max(largest(h), largest(J.data)) or 1.0)
+    T, I = with_values(J, J.data * factor), h * factor
+    load = with_values(T, abs(T.data)) @ np.ones(len(I)) + abs(I)
     if not load.any():
         return T, I, np.ones(len(I))
     squares = T.data @ T.data

@@ -14,7 +14,7 @@ from hopfield_circuit.circuit import Array
 from hopfield_circuit.circuit.arrays import numbers
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.problems.encoding import Answers, Encoding
-from hopfield_circuit.problems.matrices import as_matrix, as_vector
+from hopfield_circuit.problems.matrices import as_matrix, as_vector, largest, with_values
 from hopfield_circuit.problems.qubo.edge_list import read_entries
 from hopfield_circuit.problems.qubo.machine import Machine
 
@@ -41,7 +41,8 @@ def _encode(machine: Machine, decoder: SignDecoder, effort: float) -> Encoding:
     """Substitute ``x = middle + half * s`` in the decoder's objective, and anneal the spins ``s``."""
     middle, half, sign = (1 + decoder.off) / 2, (1 - decoder.off) / 2, 1 if decoder.sense == "min" else -1
     field = decoder.linear + decoder.quadratic @ np.full(len(decoder.linear), 2 * middle)
-    return machine.encode_spins(sign * field, 2 * sign * half * _without_diagonal(decoder.quadratic), decoder, effort)
+    J = _without_diagonal(decoder.quadratic)
+    return machine.encode_spins(sign * field, with_values(J, 2 * sign * half * J.data), decoder, effort)
 
 
 def _without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -141,7 +142,7 @@ class MaxCut(Machine):
     def encode(self, effort: float = 1.0) -> Encoding:
         """The circuit for this instance. `effort` scales the annealing time."""
         W = self.graph()
-        return _encode(self, SignDecoder("max", W @ np.ones(W.shape[0]), -W), effort)
+        return _encode(self, SignDecoder("max", W @ np.ones(W.shape[0]), with_values(W, -W.data)), effort)
 
 
 def _number(offset: float) -> float:
@@ -149,4 +150,7 @@ def _number(offset: float) -> float:
 
 
 def _is_symmetric(W: sparse.csr_array) -> bool:
-    return abs((W - W.T).data).max(initial=0.0) <= 1e-12 * abs(W.data).max(initial=0.0)
+    mirror = W.tocsc()
+    if all(np.array_equal(getattr(W, part), getattr(mirror, part)) for part in ("indptr", "indices", "data")):
+        return True
+    return largest((W - W.T).data) <= 1e-12 * largest(W.data)
