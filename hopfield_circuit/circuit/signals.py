@@ -29,6 +29,7 @@ from hopfield_circuit.circuit.segments import Segments
 from hopfield_circuit.errors import InputError
 
 Value = float | Array
+MOMENT = 1e-30  # a `stop` for reading a signal at time 0, within which no period repeats
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hopfield_circuit import simulation
-from hopfield_circuit.circuit import Constant, Drive, Record, Settings
+from hopfield_circuit.circuit import Array, Constant, Drive, Record, Settings
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.blocks import FORMAT
 from hopfield_circuit.experiment.chips import PERFECT, Chips, Design, each_chip
@@ -21,7 +21,7 @@ from hopfield_circuit.experiment.run_block import write_run
 from hopfield_circuit.experiment.schedules import write_value
 from hopfield_circuit.files.output import check_output, suffix_of, write_text
 from hopfield_circuit.files.table import write_csv
-from hopfield_circuit.netlist import Netlist
+from hopfield_circuit.netlist import Compiled, Netlist
 from hopfield_circuit.netlist.imperfections import Imperfections
 from hopfield_circuit.netlist.parts_list import HEADER, parts_list
 from hopfield_circuit.netlist.realize import Realized
@@ -191,10 +191,23 @@ def _voltages(built: Chips, *, drawn: bool = False) -> dict[str, Any]:
     top, u = compiled.equations.topology, np.broadcast_to(u, (*np.shape(u)[:-1], built.circuit.n))
     units = np.where(top.plain, top.unit, -1)[: len(compiled.output_states)]
     units = np.where(compiled.output_states >= 0, compiled.output_states, units)
-    if built.voltages is None and u[..., top.unit[top.is_state & ~top.plain]].any():
+    charged = u[..., top.unit[top.is_state & ~top.plain]].any()
+    if charged and u.ndim > 1:
         raise InputError("capacitors between nodes need a start by node name. Give it as a dict.", field="initial")
     by_node = {built.netlist.nodes[node]: u[..., units[node]] for node in np.flatnonzero(units >= 0).tolist()}
-    return dict(built.voltages or {}) | {name: volts for name, volts in by_node.items() if volts.any()}
+    voltages = dict(built.voltages or {}) | {name: volts for name, volts in by_node.items() if volts.any()}
+    return voltages | _charging(compiled, voltages, u) if charged else voltages
+
+
+def _charging(compiled: Compiled, voltages: dict[str, Any], u: Array) -> dict[str, float]:
+    """The voltages that give capacitors between nodes their charges in `u`. A start is affine in them."""
+    top, count = compiled.equations.topology, len(compiled.holding)
+    free = compiled.holding & ~top.plain[:count] & (~top.driven[:count] | (compiled.output_states >= 0))
+    names = [compiled.netlist.nodes[node] for node in np.flatnonzero(free).tolist()]
+    starts = compiled.initial(voltages | dict(zip(names, np.eye(len(names), len(names) + 1, 1), strict=True)))
+    states = ~compiled.circuit.instant
+    volts = np.linalg.lstsq((starts[1:] - starts[0])[:, states].T, (u - starts[0])[states], rcond=None)[0]
+    return dict(zip(names, volts.tolist(), strict=True))
 
 
 def _run_block(built: Chips) -> dict[str, Any]:

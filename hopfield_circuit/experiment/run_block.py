@@ -79,7 +79,25 @@ class Places:
             elif key in DRIVES and len(self.everywhere) < self.circuit.n:
                 several = isinstance(value, list | tuple) and all(isinstance(drive, Drive) for drive in value)
                 resolved[key] = [self._on_nodes(drive) for drive in value] if several else self._on_nodes(value)
+        for key in SEVERAL:
+            self._check_drives(key, resolved.get(key))
         return resolved
+
+    def _check_drives(self, key: str, value: Any) -> None:
+        """A state that is a capacitor's charge has no output to feed back, and may be no node's inlet."""
+        if not self.compiled or value is None or (isinstance(value, int | float) and value == 0):
+            return
+        top = self.compiled.equations.topology
+        charges = top.is_state & ~top.plain & ((top.inlet < 0) | (key == "feedback"))
+        if not charges.any():
+            return
+        several = isinstance(value, list | tuple) and all(isinstance(drive, Drive) for drive in value)
+        for drive in value if several else [value if isinstance(value, Drive) else Drive(value)]:
+            units, weights = drive.spread(self.circuit.n)
+            if (wrong := charges & np.isin(top.unit, units[np.atleast_2d(weights).any(axis=0)])).any():
+                name = self.compiled.flat.nodes[int(np.argmax(wrong))]
+                remedy = "Give weights for other nodes, or build it from a source or a multiplier."
+                raise InputError(f'cannot act on "{name}", which has a capacitor to another node. {remedy}', field=key)
 
     def _on_nodes(self, value: Any) -> Any:
         if value is None or (isinstance(value, int | float) and value == 0):

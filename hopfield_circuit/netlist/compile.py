@@ -11,6 +11,7 @@ import numpy as np
 
 from hopfield_circuit.circuit import Array, Circuit, Drive, IntArray, Probes, Products, Signal, Sparse
 from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.circuit.signals import MOMENT
 from hopfield_circuit.engine.codes import CLIP, LINEAR
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.netlist import checks
@@ -280,4 +281,4 @@ class Compiled:
 
 
 def _first_value(signal: Signal) -> Array:
-    return signal.at(np.zeros(1), 1.0)
+    return signal.at(np.zeros(1), MOMENT)

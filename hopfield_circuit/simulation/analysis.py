@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from hopfield_circuit.circuit import Array, Circuit, Constant, Settings, as_signal
 from hopfield_circuit.circuit.arrays import per_unit
 from hopfield_circuit.circuit.circuit import require_circuit
+from hopfield_circuit.circuit.signals import MOMENT
 from hopfield_circuit.errors import SimulationError
 from hopfield_circuit.simulation import stability
 from hopfield_circuit.simulation.assembly import Excitation, has_energy
@@ -114,7 +115,7 @@ def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.
     bias = np.array(circuit.I)
     for source in circuit.sources:
         units, weights = source.spread(circuit.n)
-        np.add.at(bias, units, weights * source.signal.at(t, t or 1.0))
+        np.add.at(bias, units, weights * source.signal.at(t, t or MOMENT))
     circuit = circuit.replace(I=bias, sources=(), probes=None, noise_density=0.0)
     scales, excitation = Scales(circuit), Excitation(Constant(gain), bias)
     longest = float(scales.slowest) or 1.0

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from hopfield_circuit.circuit import Array, Circuit, Constant
 from hopfield_circuit.circuit.arrays import common_runs, count_runs, of_runs, per_unit
 from hopfield_circuit.circuit.circuit import require_circuit
-from hopfield_circuit.circuit.signals import Value
+from hopfield_circuit.circuit.signals import MOMENT, Value
 from hopfield_circuit.engine import model
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.simulation.assembly import Excitation, build_model, build_signals, has_energy
@@ -36,7 +36,7 @@ def evaluate(circuit: Circuit, u: ArrayLike, gain: Value = 1.0, t: float = 0.0, 
     """
     require_circuit(circuit)
     excitation = Excitation(Constant(gain), circuit.I + per_unit(inputs, circuit.n, "inputs"), circuit.sources)
-    return snapshot(circuit, excitation, per_unit(u, circuit.n, "u"), t, t or 1.0)
+    return snapshot(circuit, excitation, per_unit(u, circuit.n, "u"), t, t or MOMENT)
 
 
 def snapshot(
