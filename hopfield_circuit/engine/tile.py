@@ -67,6 +67,7 @@ class Watch(Struct):
     anchored: Lanes  # since when
     swing: Lanes  # signed travel since the last turn, along a fixed direction
     stroke: Lanes  # volts that the fastest nodes have covered since then
+    last_stroke: Lanes
     last_swing: Lanes
     usual_swing: Lanes
     turns: Lanes

@@ -108,6 +108,7 @@ def _note_turns(tile: Any, block: int, accepted: Any, travel: Any, move: Any) ->
             turned, maximum(abs(swing), 0.7 * watch.last_swing[block]), watch.last_swing[block]
         )
         watch.longest_gap[block] = where(turned, maximum(gap, 0.7 * watch.longest_gap[block]), watch.longest_gap[block])
+        watch.last_stroke[block] = where(turned, stroke, watch.last_stroke[block])
         watch.turned[block] = where(turned, t, watch.turned[block])
         watch.turns[block] += where(turned, 1.0, 0.0)
 
@@ -190,10 +191,10 @@ def finish(tile: Any, _: int) -> int:
         still = watch.still[block] < stop
         # While a signal is changing, only a run that does not move at all can be stuck on a saddle.
         resting = distance <= where(still, watch.settle * watch.peak[block], 1e-9 * watch.scale[block])
-        swinging = (watch.turns[block] >= 4.0) & (watch.last_swing[block] >= 0.6 * watch.usual_swing[block])
-        swinging &= (stop - watch.turned[block] <= 2.5 * watch.longest_gap[block]) & (
-            distance > watch.settle * watch.peak[block]
-        )
+        gap = watch.longest_gap[block]
+        swinging = (watch.turns[block] >= 5.0) & (watch.last_swing[block] >= 0.6 * watch.usual_swing[block])
+        swinging &= (stop - watch.turned[block] <= 2.5 * gap) & (distance > watch.settle * watch.peak[block])
+        swinging &= watch.speed[block] * gap >= 0.03 * watch.last_stroke[block]  # or the turns were a transient's
         swinging |= watch.flips[block] >= (_ZIGZAG if model.noisy else _FINAL_ZIGZAG)
         if not tile.clocked:
             swinging |= watch.most_flips[block] >= _ZIGZAG

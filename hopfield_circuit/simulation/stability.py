@@ -1,5 +1,7 @@
 """Small-signal stability of a state."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -10,7 +12,7 @@ from hopfield_circuit.circuit.signals import Value
 from hopfield_circuit.simulation.assembly import Excitation
 from hopfield_circuit.simulation.jacobian import Jacobian
 from hopfield_circuit.simulation.scales import Scales
-from hopfield_circuit.simulation.snapshot import Snapshot
+from hopfield_circuit.simulation.snapshot import JUST_BEFORE, Snapshot
 
 Rates = NDArray[np.complex128]
 DENSE_UP_TO = 500
@@ -21,7 +23,7 @@ def _entries(
     circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value, stop: Value
 ) -> tuple[Jacobian, Array]:
     """The Jacobian's pattern, and the factors of each state, ``(states, factors)``."""
-    count, when = len(state.u), np.reshape(t * (1 - 1e-13), (-1, 1))
+    count, when = len(state.u), np.reshape(t * JUST_BEFORE, (-1, 1))
     levels = [np.broadcast_to(signal.at(when, stop), (count, 1)) for signal in excitation.signals]
     return Jacobian.of(circuit, excitation), np.hstack([np.ones((count, 1)), state.slopes, state.v, *levels])
 
@@ -63,6 +65,12 @@ def _growth(matrices: Array, slowest: Array) -> Rates:
 
 def growing_modes(circuit: Circuit, excitation: Excitation, state: Snapshot, t: Value, stop: Value) -> Rates:
     """For each state, the eigenvalue with which a small push would grow fastest, in 1/s; 0 if none would."""
+    if Scales(circuit).structured and circuit.n > DENSE_UP_TO and np.isfinite(circuit.R).all():
+        rates = [
+            _structured_growth(circuit.take(k), excitation.take(k), slopes, of_runs(t, k, 0), of_runs(stop, k, 0))
+            for k, slopes in enumerate(state.slopes)
+        ]
+        return np.array(rates, dtype=complex)
     jacobian, factors = _entries(circuit, excitation, state, t, stop)
     n, count, slowest = circuit.n, len(factors), Scales(circuit).slowest
     if n <= _BATCHED_UP_TO:
@@ -84,7 +92,6 @@ def growing_modes(circuit: Circuit, excitation: Excitation, state: Snapshot, t: 
 
 def _growth_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: int) -> complex:
     from scipy.sparse.csgraph import connected_components
-    from scipy.sparse.linalg import ArpackError, eigs
 
     R, C = of_runs(circuit.R, run), of_runs(circuit.C, run)
     values = of_runs(jacobian.values, run) * factors[jacobian.left] * factors[jacobian.right]
@@ -101,16 +108,32 @@ def _growth_alone(circuit: Circuit, jacobian: Jacobian, factors: Array, run: int
     slowest = of_runs(Scales(circuit).slowest, run, 0)
     if len(looped) <= (DENSE_UP_TO if Scales(circuit).can_oscillate or np.isinf(R).any() else 60):
         return _growth(_state_matrices(matrix.toarray()[None], R, C, circuit.instant[looped]), slowest)[0]
-    # A saddle has a loop gain above 1 whatever the capacitances are.
     loop = sparse.diags_array(np.minimum(R, 1e3 / abs(matrix).sum(axis=1))) @ matrix
+    return _saddle_growth(loop, slowest)
+
+
+def _saddle_growth(loop: Any, slowest: float) -> float:
+    """A saddle has a loop gain above 1 whatever the capacitances are. `loop` is a large matrix or an operator."""
+    from scipy.sparse.linalg import ArpackError, eigs
+
     try:
-        gain = eigs(
-            loop, k=1, which="LR", tol=1e-3, v0=np.cos(np.arange(len(looped))), maxiter=200, return_eigenvectors=False
-        )
+        start = np.cos(np.arange(loop.shape[0]))
+        [gain] = eigs(loop, k=1, which="LR", tol=1e-3, v0=start, maxiter=200, return_eigenvectors=False)
     except ArpackError:
-        return 0
-    return (
-        (gain.real[0] - 1) / float(slowest or 1)
-        if gain.real[0] > 1.001 and abs(gain.imag[0]) < 1e-3 * gain.real[0]
-        else 0
-    )
+        return 0.0
+    return (gain.real - 1) / float(slowest or 1) if gain.real > 1.001 and abs(gain.imag) < 1e-3 * gain.real else 0.0
+
+
+def _structured_growth(circuit: Circuit, excitation: Excitation, slopes: Array, t: float, stop: float) -> float:
+    """For one run of a large coupling, which is not written out."""
+    from scipy.sparse.linalg import LinearOperator
+
+    own = np.zeros(circuit.n)
+    for drive in excitation.feedback:
+        own += np.bincount(*drive.spread(circuit.n), minlength=circuit.n) * drive.signal.at(t * JUST_BEFORE, stop)
+
+    def loop(x: Array) -> Array:
+        current = circuit.coupling.apply(slopes * x) + own * slopes * x
+        return circuit.R * (current + circuit.G.apply(x) if circuit.G else current)
+
+    return _saddle_growth(LinearOperator((circuit.n, circuit.n), loop, dtype=float), float(Scales(circuit).slowest))

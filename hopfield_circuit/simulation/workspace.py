@@ -109,7 +109,10 @@ class Workspace:
         if plan.name == "implicit" and settings.dt is not None:
             first_step = np.asarray(settings.dt)
         # Self-feedback may be of any strength, but it too passes nothing through saturated amplifiers.
-        reach = np.maximum(scales.reach, 1e300) if excitation.feedback else scales.reach
+        reach = scales.reach
+        for drive in excitation.feedback:
+            strongest = drive.signal.segments(settings.stop).peak().max() * np.abs(drive.weights).max(initial=0.0)
+            reach = reach + (strongest * circuit.R.max() if strongest else 0.0)
         per_lane = (plan.end, plan.dt, plan.hold, settings.spread, first_step, reach)
         for target, values in zip(
             (tile.stop, tile.dt, tile.hold, tile.spread, tile.wanted, watcher.reach), per_lane, strict=True

@@ -56,6 +56,12 @@ def test_step_control_at_the_edge_of_stability_is_no_oscillation():
     assert (result.status == Status.ENDED).all()
 
 
+def test_a_large_structured_coupling_is_judged_without_being_written_out():
+    circuit = hc.Circuit(hc.Penalty(np.ones((1, 20_000)), -1 / 20_000))  # 400 million entries; critical at gain 1
+    assert status(circuit, stop=5, gain=0.9, feedback=0.05) == Status.SETTLED
+    assert status(circuit, stop=5, gain=0.9, feedback=0.2) == Status.SADDLE
+
+
 def test_oscillation():
     assert status(hc.Circuit(RING), stop=40, gain=5, initial=[0.1, 0, 0]) == Status.OSCILLATING
     assert status(hc.Circuit(RING), stop=80, gain=hc.Linear(4, 5), initial=[0.1, 0, 0]) == Status.OSCILLATING

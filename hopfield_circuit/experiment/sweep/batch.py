@@ -14,7 +14,6 @@ from hopfield_circuit.circuit import IntArray, Record
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.sweep.ensemble import Ensemble
-from hopfield_circuit.experiment.sweep.garbage import discard
 from hopfield_circuit.experiment.sweep.job import Job, Piece
 from hopfield_circuit.experiment.sweep.power import samples_for
 
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 #: One value for each run under each name, apart from ``notes``. ``point``, ``row`` and ``case`` say which run it is.
 Columns = dict[str, np.ndarray]
 Progress = Callable[[float], None]
-_FIXED_VALUES = 20_000  # what a circuit and its workspace hold, however few the runs
 
 
 def run_batch(job: Job, number: int, threads: int = 1, progress: Progress | None = None) -> Columns:
@@ -89,7 +87,6 @@ def _run(job: Job, piece: Piece, threads: int, progress: Progress) -> Iterator[C
             progress=lambda fraction, step=step: progress((step + fraction) / job.steps),  # type: ignore[misc]
             **start,
         )
-        discard(len(run) * group.values + group.couplings + _FIXED_VALUES)
         lost |= result.failed
         yield ensemble.columns(job, result, lost) | {"point": points + shift, "row": row, "case": run % group.cases}
         if study.carried is not None:

@@ -55,15 +55,18 @@ class Formula:
 
     def __call__(self, lookup: Lookup, runs: int) -> np.ndarray:
         """The value for each run, as floats."""
+        evaluator = _Evaluator(lookup)
         with self.field.located(), np.errstate(all="ignore"):
             try:
-                value = _Evaluator(lookup).eval(self.field.value, previously_parsed=self.tree)
+                value = evaluator.eval(self.field.value, previously_parsed=self.tree)
             except InputError:
                 raise
             except RecursionError:
                 raise InputError("is nested too deeply. Shorten it.") from None
             except ValueError:
                 raise InputError("combines lists of different lengths. Give them the same length.") from None
+            finally:
+                evaluator.nodes.clear()  # they refer to it, and would keep the batch's results in memory
             if value.shape[1] != 1:
                 raise InputError("has several values for each run. Pick one, as in v[0], or use all(), sum() or max().")
         return np.broadcast_to(value[:, 0], runs)

@@ -14,7 +14,6 @@ from hopfield_circuit.circuit import IntArray, Sparse
 from hopfield_circuit.circuit.arrays import common_runs
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.sweep.axes import Axis
-from hopfield_circuit.experiment.sweep.garbage import discard
 from hopfield_circuit.experiment.sweep.power import samples_for
 from hopfield_circuit.experiment.sweep.study import Study
 
@@ -171,7 +170,6 @@ class Job:
             raise study.options["runs"].error(message)
         ends = dict.fromkeys([points[0], points[-1]] if experiment.is_hardware else points[:1])
         couplings, values = max(map(self._sizes, ends))
-        discard(couplings + values)
         return Group(points, runs, own, cases, couplings, values)
 
     def _sizes(self, point: int) -> tuple[int, int]:

@@ -17,7 +17,6 @@ from hopfield_circuit.experiment import storage
 from hopfield_circuit.experiment.sweep import journal as journals
 from hopfield_circuit.experiment.sweep.batch import Columns, run_batch
 from hopfield_circuit.experiment.sweep.dataset import Report, as_json, check_measures, ranking
-from hopfield_circuit.experiment.sweep.garbage import quick_collections
 from hopfield_circuit.experiment.sweep.job import Job
 from hopfield_circuit.experiment.sweep.journal import Journal, digest
 from hopfield_circuit.experiment.sweep.study import pinned, read_study, stated_seed, sweep_block
@@ -86,7 +85,7 @@ class Sweep:
         try:
             earlier = self.journal.seed(request) if self.journal and resume else None
             seed = next(seed for seed in (self.seed, earlier, secrets.randbits(53)) if seed is not None)
-            with one_blas_thread(), quick_collections():
+            with one_blas_thread():
                 job = self.plan(seed)
                 for output in filter(None, [out, *others]):  # the points may have named more files
                     check_output(output, self.experiment.files)

@@ -24,9 +24,11 @@ def multiplier_circuit(program: Program, effort: float = 1.0, tolerance: float |
     p, (m, n) = program.scaled(scales), program.A.shape
     rail = max(_RAIL, 1e4 * p.limits.max(initial=0.0))
     store = np.full(m, max(_RAIL, 1e4 * abs(p.c).max()))
-    same = sparse.eye_array(m)
+    same, own = sparse.eye_array(m), sparse.csr_array(sparse.eye_array(n) - p.Q)
+    own.setdiag(np.where(abs(own.diagonal()) < 1e-14, 0.0, own.diagonal()))  # or rounding would be built as resistors
+    own.eliminate_zeros()
     circuit = Circuit(
-        sparse.block_array([[sparse.eye_array(n) - p.Q, -p.A.T, None], [p.A, None, same], [None, same, None]]),
+        sparse.block_array([[own, -p.A.T, None], [p.A, None, same], [None, same, None]]),
         np.r_[-p.c, np.zeros(2 * m)],
         C=np.repeat([1.0, 0.0, 1.0], [n, m, m]),
         transfer=np.repeat(["clip", "deadzone", "clip"], [n, m, m]).tolist(),
