@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -55,9 +56,10 @@ def _report(progress: Callable[[float], None], done: int, batches: int, fraction
 
 def _joined(results: list[Result]) -> Result:
     first, streams = results[0], np.concatenate([result.settings.first_run for result in results])
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(result, name) for result in results]) for name in _PER_RUN}
     return replace(
         first,
-        **{name: np.concatenate([getattr(result, name) for result in results]) for name in _PER_RUN},
+        **arrays,
         nodes=Nodes(first.nodes.names, np.concatenate([result.nodes.array for result in results])),
         method=" and ".join(dict.fromkeys(name for result in results for name in result.method.split(" and "))),
         settings=first.settings.replace(runs=len(streams), first_run=streams),
