@@ -29,6 +29,7 @@ _HOLDING_GAIN = 4.0
 _GAIN_TIMES = (0.0, *np.linspace(_RELAX, _DECIDE, 12), _SEARCH, _SETTLE, 0.98, 0.99)
 _GAINS = np.array([1.0, *(1 / (1 - np.geomspace(0.002, 0.3, 12))), _HOLDING_GAIN, _HOLDING_GAIN, 100.0, 1e9])
 _NOISE_TIMES = (0.0, _RELAX, _DECIDE, _SEARCH, _SEARCH)
+_CLIMBING = 12.0  # with less, some subset sums are never met; with more, the objective is felt less
 _SUMMING = 0.7  # the share of a row's miss that its multiplier gains in a tick
 
 
@@ -115,6 +116,9 @@ class Annealer:
         penalties, D = self.penalties, self._stiffness
         width = self._pad(penalties.width)
         heat = np.minimum(D * width**2, min(1.0, 5 * self.working_scale * penalties.typical_slope))
+        # Without enough noise to climb the penalties, every run would end in the same near miss of a subset sum.
+        trapped = self._pad(penalties.rows.count(penalties.rows.subset_sums) > 0)
+        heat = np.where(trapped, _CLIMBING * np.minimum(D * width**2, 1.0), heat)
         # Where few variables are on, the cheapest are picked from many, and their costs lie close together.
         fine = np.clip(6 * penalties.share.mean(), 0.2, 1.0) if penalties.has_objective else 1.0
         levels = (0.15 * fine, 0.15 * fine, 0.06 * fine, 0.065, 0.0)

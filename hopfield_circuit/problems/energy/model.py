@@ -106,7 +106,8 @@ class Energy(Options):
             proofs = [_MARGIN * factor for factor in penalties.needed(weights).values()]
             # A bias can lend weight to a linear objective while the runs search. A quadratic one has no such help,
             # and under too heavy a penalty it would hardly be felt.
-            factor = max(searching, next(f for f in proofs if f < (np.inf if linear else 16 * searching)))
+            heaviest = np.inf if linear else searching * (300 if rows.subset_sums.any() else 16)
+            factor = max(searching, next(f for f in proofs if f < heaviest))
             if linear and penalties.layout.binary.all() and not rows.whole.all():
                 factor = searching / self.tolerance  # no proof covers real limits, but this keeps the excess small
         else:

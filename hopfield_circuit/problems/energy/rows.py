@@ -95,6 +95,11 @@ class Rows:
         return self.whole & (over_rows(np.maximum, self.B, abs(self.B.data), 0.0) == 1)
 
     @cached_property
+    def subset_sums(self) -> Mask:
+        """Whole equalities with unequal coefficients. Corners that miss one narrowly are many, and stable."""
+        return self.equal & self.whole & ~self.signs
+
+    @cached_property
     def choice(self) -> Mask:
         """Rows that say "exactly one of these" or "at most one of these"."""
         return self.signs & (self.least == 0) & (self.upper == 1)

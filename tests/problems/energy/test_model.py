@@ -70,3 +70,14 @@ def test_the_decoder_can_be_sent_to_a_worker():
     x = hc.Binary(3)
     decoder = pickle.loads(pickle.dumps(hc.minimize(x.sum() ** 2 + x[0], x.sum() >= 2).encode().decoder))
     np.testing.assert_array_equal(decoder(np.array([[1.0, 1, 0], [0, 0, 1]])).objective, [5, np.nan])
+
+
+def test_runs_escape_the_near_misses_of_subset_sums():
+    met = 0
+    for seed in range(10):
+        rng, x = np.random.default_rng(seed), hc.Binary(25)
+        A = rng.integers(1, 30, (2, 25))
+        b = A @ (rng.random(25) < 0.4)
+        found = hc.solve(hc.minimize(rng.integers(1, 50, 25) @ x, A @ x == b), seed=1)
+        met += found.solution is not None and np.array_equal(A @ found.solution, b)
+    assert met >= 8
