@@ -118,7 +118,7 @@ class Sparse(Term):
         ):
             return False
         spans = indptr[0] == 0 and indptr[-1] == len(indices) and (indptr[1:] >= indptr[:-1]).all()
-        return spans and (not len(indices) or (indices.min() >= 0 and indices.max() < self.shape[1]))
+        return bool(spans and (not len(indices) or (indices.min() >= 0 and indices.max() < self.shape[1])))
 
     @classmethod
     def from_matrix(cls, matrix: Matrix) -> Sparse:

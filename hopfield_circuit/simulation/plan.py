@@ -124,6 +124,9 @@ class Plan:
             self.dt, self.end = settings.clock, _value(ticks * settings.clock)
         elif self.method.adaptive:
             self.dt = stop if settings.dt is None or self.name == "implicit" else settings.dt
+            for signal in self.excitation.signals if self.name != "implicit" else ():
+                if np.any(pace := signal.pace(stop)):  # error control can miss a wave that a step spans many times
+                    self.dt = _value(self.dt / np.maximum(self.dt * pace / 2, 1.0))
         else:
             self.dt = _value(self.stable_step) if settings.dt is None else settings.dt
             if self.noisy or settings.dt is None:  # the last draw of noise must be held as long as the others

@@ -32,12 +32,12 @@ class Sampling(NamedTuple):
                 (np.asarray(plan.end)[..., None], ticks + 1) if plan.clocked and ticks <= 1000 else (stop, 201)
             )
         counted = isinstance(times, int | np.integer)
-        times = times if counted else numbers(times, "record")
-        values = plan.runs * (times if counted else np.size(times)) * (2 * len(units) + len(nodes) + 1) / 2
+        listed = np.zeros(0) if counted else np.atleast_1d(numbers(times, "record"))
+        values = plan.runs * (times if counted else listed.size) * (2 * len(units) + len(nodes) + 1) / 2
         limits.require_within(values, limits.RECORDED_VALUES, "recorded values", "Record fewer nodes, times or runs.")
         if counted and times < 2:
             raise InputError(f"{times} samples cannot span the run. Ask for 2 or more.", field="record")
-        t = stop * np.linspace(0, 1, times) if counted else np.atleast_1d(times)
+        t = stop * np.linspace(0, 1, times) if counted else listed
         if not counted and (t.ndim > 1 or not len(t) or t[0] < 0 or (np.diff(t) < 0).any()):
             raise InputError("give a list of times in rising order, from 0 on.", field="record")
         if (t > stop * (1 + 1e-9)).any():

@@ -25,7 +25,7 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
         status[status == codes.OSCILLATING] = codes.ENDED
     if highest == codes.RESTING or implicit:
         resting = status == codes.RESTING
-        doubtful = resting | (status == codes.ENDED) if implicit and plan.scales.can_oscillate else resting
+        doubtful = resting | (status == codes.ENDED) if implicit else resting
         rates = _growing_modes(plan, outcome, np.flatnonzero(doubtful))
         status[resting] = np.where(np.isnan(outcome.ends[2, resting]), codes.ENDED, codes.SETTLED)
         held = implicit & (np.abs(rates) * np.minimum(outcome.ends[4], plan.dt) > 2) & (rates.real * plan.end > 10)
@@ -39,8 +39,8 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
     if plan.name == "implicit" and not isinstance(plan.gain, Constant):  # it follows an equilibrium, stable or not
         status[_growing_modes(plan, outcome, np.flatnonzero(status == codes.ENDED)) != 0] = codes.SADDLE
     if may_stall(plan):
-        for runs in _batches(plan, np.flatnonzero(np.isin(status, (codes.SETTLED, codes.ENDED, codes.SADDLE)))):
-            status[runs[stalled(plan, outcome.u[runs], runs)]] = codes.OSCILLATING
+        for batch in _batches(plan, np.flatnonzero(np.isin(status, (codes.SETTLED, codes.ENDED, codes.SADDLE)))):
+            status[batch[stalled(plan, outcome.u[batch], batch)]] = codes.OSCILLATING
     if plan.method.stable_up_to < np.inf:
         status[np.broadcast_to(plan.dt > plan.method.stable_up_to * plan.scales.fastest, plan.runs)] = codes.DIVERGED
     if plan.rounding.may_decide:

@@ -107,3 +107,14 @@ def test_implicit_steps_that_ride_a_ramp_onto_the_saddle_say_so():
     latch = hc.Circuit([[0, -1], [-1, 0]], [0.05, 0])
     result = run(latch, stop=4, gain=hc.Geometric(0.5, 20), method="implicit", dt=4)
     assert np.abs(result.v).max() < 0.1 and result.status[0] == hc.Status.SADDLE
+
+
+def test_adaptive_steps_do_not_alias_a_small_ripple():
+    result = run(RC, inputs=100, bias=hc.Sine(1, 50), stop=100)
+    assert result.u[0, 0] - 100 == pytest.approx(-1 / (100 * np.pi), rel=0.01)
+
+
+def test_stiff_steps_do_not_end_a_ramp_on_a_saddle_unnoticed():
+    circuit = hc.Circuit([[0, 0, 0], [0, 0, -1], [0, -1, 0]], [1, 0, 0])  # a latch beside a node that sets the scale
+    result = run(circuit, initial=[0, 0, 0.01], gain=hc.Geometric(0.1, 10), stop=1e4)
+    assert result.v[0, 2] > 0.99 or result.status[0] in (hc.Status.SADDLE, hc.Status.ROUNDING)
