@@ -17,10 +17,10 @@ class Point(NamedTuple):
     seconds: float  # for each run
 
 
-def fastest(function: Callable[[], Any], budget: float = 0.3) -> tuple[float, Any]:
-    """The least wall time of repeated calls, and the value. The first call may compile; a quick one is not counted."""
+def fastest(function: Callable[[], Any], budget: float = 0.3, least: int = 2) -> tuple[float, Any]:
+    """The least wall time of repeated calls, and the value. With `least` 2, the first call may compile."""
     times: list[float] = []
-    while len(times) < 2 or (sum(times[1:]) < budget and len(times) < 200):
+    while len(times) < least or (sum(times[least - 1 :]) < budget and len(times) < 200):
         began = perf_counter()
         value = function()
         times.append(perf_counter() - began)
@@ -33,26 +33,27 @@ def reference(work: Workload) -> np.ndarray:
     return scipy_loop(work.first(CHECKED_RUNS), (method,))[f"{method} float64"](1e-11)
 
 
-def measure(run: Callable[[float], np.ndarray], rtol: float, truth: np.ndarray, budget: float = 0.3) -> Point:
+def measure(run: Callable[[float], np.ndarray], rtol: float, truth: np.ndarray, *repeats: Any) -> Point:
     """The error is the geometric mean, over the checked runs, of the largest error in any final voltage."""
-    seconds, u = fastest(lambda: run(rtol), budget)
+    seconds, u = fastest(lambda: run(rtol), *repeats)
     errors = np.abs(u[: len(truth)] - truth[: len(u)]).max(axis=1)
     return Point(rtol, float(np.exp(np.log(np.nan_to_num(errors, nan=1.0) + 1e-16).mean())), seconds / len(u))
 
 
 def time_to_reach(run: Callable[[float], np.ndarray], error: float, truth: np.ndarray, give_up: float) -> float:
     """Seconds a run, interpolated between the tolerances on either side of `error`; infinite if it is out of reach."""
-    points = [measure(run, 1e-6, truth, 0.1)]
+    run(1e-2)  # compiles
+    points = [measure(run, 1e-6, truth, 0.2, 1)]
     tighten = points[0].error > error
     while (points[-1].error > error) == tighten:
         last = points[-1]
-        if last.seconds > (give_up if tighten else 4 * give_up) or last.rtol < (
+        if last.seconds > (give_up if tighten else 2.5 * give_up) or last.rtol < (
             1e-7 if last.error > 30 * error else 1e-10
         ):
             return np.inf
         if last.rtol > 1e-3:
             return last.seconds
-        points.append(measure(run, last.rtol * (10**-0.5 if tighten else 10**0.5), truth, 0.1))
+        points.append(measure(run, last.rtol * (10**-0.5 if tighten else 10**0.5), truth, 0.2, 1))
     loose, tight = sorted(points[-2:], key=lambda point: -point.error)
     share = np.log(loose.error / error) / np.log(loose.error / tight.error)
     return float(min(loose.seconds ** (1 - share) * tight.seconds**share, tight.seconds))
