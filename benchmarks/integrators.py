@@ -1,6 +1,6 @@
 """Our integrator and its peers behind one interface. A peer's package is imported only when it is asked for.
 
-Each function takes a workload and returns its variants by name. A variant maps a relative tolerance to the final states.
+Each function takes a workload and returns its variants by name. A variant maps a tolerance to the final states.
 """
 
 from collections.abc import Callable

@@ -74,7 +74,7 @@ def build_solver(circuit: Circuit, excitation: Excitation, layout: Layout, tile:
     if is_sparse(circuit):
         python = _SparseSolver(SimpleNamespace(**vars(solver)), n)
         vars(solver)["callbacks"] = leaves = LEAF_SIGNATURE(python.factor), LEAF_SIGNATURE(python.solve)
-        solver.factor, solver.solve = (ctypes.c_void_p.from_buffer(leaf).value or 0 for leaf in leaves)  # type: ignore[arg-type]
+        solver.factor, solver.solve = (ctypes.c_void_p.from_buffer(leaf).value or 0 for leaf in leaves)
         return solver
     if full:
         solver.update(full=True, coupling=aligned(n * n, np.float64))
