@@ -1,5 +1,6 @@
 """Start-up, the largest inputs, and what odd jobs cost beside ordinary ones."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -57,6 +58,7 @@ def _seconds(work: workloads.Workload, read: bool = False, **settings: Any) -> f
 
 
 def measure() -> Iterator[tuple[str, str, str]]:
+    compileall.compile_dir(Path(hc.__file__).parent, quiet=1)  # as pip does when it installs
     yield "`hopfield --help`", f"{min(command('--help') for _ in range(5)):.2f} s", "0.3 s"
     yield "`hopfield run latch.yaml`", f"{min(command('run', LATCH) for _ in range(5)):.2f} s", "1.5 s"
     with tempfile.TemporaryDirectory() as folder:

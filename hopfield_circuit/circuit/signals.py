@@ -130,7 +130,8 @@ class Piecewise(Signal):
         object.__setattr__(self, "points", tuple((self._value(t), self._value(value)) for t, value in self.points))
         self._require(self.points[0][0] >= 0, "times start at 0 or later.")
         for (before, first), (after, second) in zip(self.points, self.points[1:], strict=False):
-            self._require(after >= before, f"time {after} follows {before}. Put the points in order of time.")
+            if (ordered := after >= before) is not True:
+                self._require(ordered, f"time {after} follows {before}. Put the points in order of time.")
             self._require(self.shape != "geometric" or first * second > 0, "geometric values need one sign, not 0.")
 
     def segments(self, stop: Value) -> Segments:

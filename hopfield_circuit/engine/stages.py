@@ -45,20 +45,31 @@ def row(stages: Any, s: int) -> Any:
 
 
 @inline
-def error_floor(tile: Any, block: int) -> Any:
-    """The voltage below which errors count as absolute. It shrinks with the state, so a tiny one is still followed."""
-    scale = doubles(1e-280)
-    for j in range(block, tile.model.vectors, tile.model.blocks):
-        scale = maximum(scale, abs(tile.y[j]))
+def _floor(tile: Any, scale: Any) -> Any:
     scale = lane_max(tile.model, scale)
-    if is_single(zeros(tile)):  # rounding leaves more error than this in any case
-        return maximum(minimum(scale * tile.floor, tile.atol / tile.rtol), scale * (1e-7 / tile.rtol))
-    return maximum(minimum(scale * tile.floor, tile.atol / tile.rtol), 1e-280)
+    floor = minimum(scale * tile.floor, tile.atol / tile.rtol)
+    # Single precision leaves more error than 1e-7 of the largest voltage in any case.
+    return like(zeros(tile), maximum(floor, scale * (1e-7 / tile.rtol if is_single(zeros(tile)) else 0.0)))
 
 
 @inline
-def error_scale(tile: Any, floor: Any, j: int) -> Any:
-    """The voltages that the errors in vector `j` are relative to, in the precision of `floor`."""
+def error_floor(tile: Any, block: int) -> Any:
+    """The voltages below which errors count as absolute: for the driven nodes, and for those that no input reaches.
+
+    Each shrinks with its nodes' state, so a tiny one is still followed.
+    """
+    scale = undriven = doubles(1e-280)
+    for j in range(block, tile.model.vectors, tile.model.blocks):
+        scale = maximum(scale, abs(tile.y[j]))
+        if tile.partly_undriven:
+            undriven = maximum(undriven, abs(tile.y[j]) * tile.undriven[j])
+    return _floor(tile, scale), _floor(tile, undriven)
+
+
+@inline
+def error_scale(tile: Any, floors: Any, j: int) -> Any:
+    """The voltages that the errors in vector `j` are relative to."""
+    floor = where(tile.undriven[j] > 0.0, floors[1], floors[0]) if tile.partly_undriven else floors[0]
     size = like(floor, maximum(abs(tile.y[j]), abs(tile.before[j]))) + minimum(floor, tile.linear_range[j])
     return maximum(size, 1e-37 if is_single(size) else 1e-300)
 
@@ -80,7 +91,7 @@ def judge(stages: Any) -> None:
     """Accept or reject each lane's step from the tableau's error estimate, and choose its next."""
     tile, model = stages.tile, stages.tile.model
     for block in range(model.blocks):
-        h, floor = tile.h[block], like(zeros(stages), error_floor(tile, block))
+        h, floor = tile.h[block], error_floor(tile, block)
         squares = worst = zeros(stages)
         per_tolerance = like(squares, h / tile.rtol)
         for j in range(block, model.vectors, model.blocks):

@@ -99,6 +99,8 @@ class Tile(Struct):
     atol: Float
     floor: Float  # share of the largest voltage below which errors count as absolute
     linear_range: Field  # of each amplifier's input, which also bounds that level
+    partly_undriven: Int
+    undriven: Field  # 1 for a node that no input reaches, if there are others
     shortest_step: Float
     max_steps: Float
     ceiling: Float  # a run has diverged above this voltage

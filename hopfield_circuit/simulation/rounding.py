@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopfield_circuit.circuit import Array, Constant
 
@@ -28,6 +29,26 @@ class Rounding:
         plan, excitation = self.plan, self.plan.excitation
         quiet = not (plan.noisy or plan.clocked or excitation.currents or excitation.bias.any())
         return quiet and plan.scales.silent_at_zero and not plan.scales.jumps
+
+    @cached_property
+    def undriven(self) -> NDArray[np.bool_]:
+        """The units that no input reaches, in a circuit that has inputs. They may shrink far below the others."""
+        plan, circuit = self.plan, self.plan.circuit
+        driven = np.array(np.atleast_2d(plan.excitation.bias).any(axis=0))
+        if driven.all() or plan.noisy or self.unbiased or not plan.scales.silent_at_zero:
+            return np.zeros(circuit.n, dtype=bool)
+        for drive in plan.excitation.currents:
+            driven[drive.spread(circuit.n)[0]] = True
+        for _ in range(100):  # a longer chain counts as driven
+            probe = driven * (2 + np.sin(np.arange(circuit.n)))  # irrational values, which weights do not cancel
+            heard = circuit.coupling.apply(probe) != 0
+            heard |= circuit.G.apply(probe) != 0 if circuit.G else False
+            for term in circuit.coupling.products:
+                heard[term.into] = True
+            if not (heard & ~driven).any():
+                return ~driven
+            driven |= heard
+        return np.zeros(circuit.n, dtype=bool)
 
     @cached_property
     def _degenerate(self) -> bool:

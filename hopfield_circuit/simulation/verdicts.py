@@ -74,7 +74,7 @@ def _swayed(plan: Plan, settings: Settings, outcome: Outcome, runs: IntArray, th
     """Which runs end elsewhere when their currents are changed, one way or the other, by a few rounding errors."""
     circuit, chosen = some_runs(plan.circuit, settings.replace(record=None), runs)
     nudge = 1e-14 * of_runs(plan.scales.row_sums, runs) * np.random.default_rng(0).standard_normal(circuit.n)
-    nudge = np.nan_to_num(nudge, posinf=0.0, neginf=0.0)
+    nudge = np.nan_to_num(nudge, posinf=0.0, neginf=0.0) * ~plan.rounding.undriven
     inputs, u = np.asarray(0.0 if chosen.inputs is None else chosen.inputs), outcome.u[runs]
     twins = (execute(circuit, chosen.replace(inputs=inputs + sign * nudge), threads, None)[1].u for sign in (1, -1))
     return (

@@ -132,7 +132,12 @@ class Workspace:
         with np.errstate(divide="ignore"):
             linear_range = 1 / np.abs(circuit.gain * np.where(circuit.annealed, plan.peak_gain[:, None], 1.0))
         # A jump is crossed in a short step, and a run that slides along it must still get on.
-        shortest = 1e-5 * np.minimum(plan.scales.fastest, settings.stop) if plan.scales.jumps else 1e-30 * settings.stop
+        shortest = 1e-30 * settings.stop
+        if plan.scales.jumps:
+            fastest = np.minimum(plan.scales.fastest, settings.stop)
+            shortest = np.clip(1e-7 * settings.stop, 1e-5 * fastest, 1e-3 * fastest)
+        if (undriven := plan.rounding.undriven).any():
+            tile.update(partly_undriven=True, undriven=self.layout.field(undriven.astype(np.float64), plan.real))
         tile.update(
             differentiate=model.differentiate.address(tile.model),
             rtol=max(plan.rtol, 1e-14),

@@ -125,6 +125,13 @@ def test_a_slow_unbiased_anneal_ends_at_the_right_corner(seed, method):
     np.testing.assert_allclose(result.u[0], expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("method", ["rk45", "stiff", "bdf"])
+def test_a_tiny_undriven_part_is_followed_beside_a_large_driven_one(method):
+    result = hc.simulate(hc.Circuit([[0, 0], [0, 2]], [1, 0], C=[1e-2, 1]), stop=28, initial=[0, -1e-12], method=method)
+    alone = solve_ivp(lambda t, u: 2 * np.tanh(u) - u, (0, 28), [-1e-12], "DOP853", rtol=1e-11, atol=1e-300)
+    assert result.u[0, 1] == pytest.approx(alone.y[0, -1], abs=1e-4)
+
+
 def test_a_state_that_would_underflow_is_still_followed():
     result = hc.simulate(hc.Circuit(LATCH), stop=20_000, gain=hc.Geometric(0.1, 10), initial=[[0, 1e-2], [1e-2, 0]])
     np.testing.assert_allclose(result.v, [[-1, 1], [1, -1]], atol=1e-6)
