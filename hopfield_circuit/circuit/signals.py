@@ -37,7 +37,7 @@ class Signal(ABC):
     """A function of time over a run."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
+        for field in self.__dataclass_fields__.values():
             if field.type == "Value":
                 value = self._value(getattr(self, field.name), infinite=field.name in ("width", "period"))
                 object.__setattr__(self, field.name, value)
@@ -69,7 +69,7 @@ class Signal(ABC):
     @cached_property
     def runs(self) -> int:
         """For how many runs the signal holds values; 1 if all share it."""
-        return common_runs(count_runs(getattr(self, field.name), 0) for field in fields(self))
+        return common_runs([len(value) for value in vars(self).values() if isinstance(value, np.ndarray)])
 
     def take(self, runs: Runs) -> Self:
         """The signal as some of its runs see it."""

@@ -19,6 +19,8 @@ _NOT_PLANNED = ("initial", "initial_outputs", "seed", "first_run")
 
 def _fingerprint(value: Any) -> Any:
     """Something that equals another's only if the two values are the same."""
+    if type(value) in (float, int, str):
+        return value
     if isinstance(value, np.ndarray):
         return (value.shape, value.tobytes()) if value.size < 100_000 else object()
     if isinstance(value, Sampled):  # two that share a function may have seen it give different values
