@@ -39,13 +39,19 @@ def race(name: str, work: workloads.Workload, targets: dict[tuple[str, ...], flo
         yield row
 
 
-def ensembles(with_loop: bool = True) -> Iterator[Row]:
+def ensembles(peers: tuple[str, ...] = ("stacked solve_ivp", "Diffrax"), with_loop: bool = True) -> Iterator[Row]:
     for (n, runs), loop in zip(ENSEMBLES.items(), (100, 25, 7), strict=True):
-        targets = {("stacked solve_ivp", "Diffrax"): 3.0} | ({("solve_ivp",): loop} if with_loop else {})
+        targets = {peers: 3.0} | ({("solve_ivp",): loop} if with_loop else {})
         yield from race(f"dense, n = {n:,}, {runs:,} runs", workloads.dense(n, runs), targets)
-    yield from race(
-        "sparse, n = 10,000, 16 runs", workloads.random_graph(10_000, 16), {("stacked solve_ivp", "Diffrax"): 4}
-    )
+    yield from race("sparse, n = 10,000, 16 runs", workloads.random_graph(10_000, 16), {peers: 4})
+
+
+def stacked() -> Iterator[Row]:
+    """Against SciPy alone, whose instructions can be held to AVX2; Diffrax's times do not change with XLA's setting."""
+    return ensembles(("stacked solve_ivp",), with_loop=False)
+
+
+avx2 = stacked
 
 
 def single() -> Iterator[Row]:
@@ -87,7 +93,7 @@ def curves() -> Iterator[Row]:
     for method in ("RK45", "DOP853", *_IMPLICIT):
         contenders[f"{method}, loop"] = integrators.scipy_loop(work.first(CHECKED_RUNS), (method,))[f"{method} float64"]
     for name, run in integrators.scipy_stacked(work.first(256)).items():
-        if name.endswith("256 a call") and name != "DOP853 float32, 256 a call":
+        if name in ("RK45 float32, 256 a call", "DOP853 float64, 256 a call"):
             contenders[name.replace("256 a call", "stacked")] = run
     for name, run in contenders.items():
         for rtol in (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)[: 3 if "float32" in name else None]:

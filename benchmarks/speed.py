@@ -20,13 +20,13 @@ AVX2 = {
     "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2",
     "OPENBLAS_CORETYPE": "Haswell",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-    "XLA_FLAGS": ONE_CORE["XLA_FLAGS"] + " --xla_cpu_max_isa=AVX2",
 }
 SECTIONS = {  # name: heading and environment
     "ensembles": ("Ensembles", ONE_CORE),
     "single": ("One run", ONE_CORE),
     "stiff": ("Stiff circuits", ONE_CORE),
-    "avx2": ("Ensembles without AVX-512", ONE_CORE | AVX2),
+    "stacked": ("Ensembles against SciPy alone", ONE_CORE),
+    "avx2": ("The same without AVX-512", ONE_CORE | AVX2),
     "threads": ("Threads", {}),
     "maxcut": ("Max-cut", ONE_CORE),
     "budgets": ("Start-up, size and overheads", {}),
@@ -84,7 +84,7 @@ def run_section(name: str, data: Path | None, plots: Path | None) -> None:
         module = __import__(name)
         print_table(module.COLUMNS, module.measure())
     else:
-        print_race(races.ensembles(with_loop=False) if name == "avx2" else getattr(races, name)())
+        print_race(getattr(races, name)())
 
 
 def main() -> None:
