@@ -89,8 +89,9 @@ def binary(
     kind: Any, folder: Path, table: str, column: str, suffix: str, longer: tuple[str, ...] = ()
 ) -> Iterator[Row]:
     for circuit in ("clocked", "continuous"):
-        for runs in (16, 64):
-            hc.solve(hc.MaxCut(edges=[(0, 1)], circuit=circuit), runs=runs)  # compiles
+        for runs in (16, 64, 512):
+            for nodes in (2, 60):  # compiles both precisions
+                hc.solve(hc.MaxCut(1 - np.eye(nodes), circuit=circuit), runs=runs)
     for record in records(folder / table):
         path, best = folder / f"{record['name']}{suffix}", float(record[column])
         solvers = {

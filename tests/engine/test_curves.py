@@ -21,6 +21,10 @@ CURVES = {
 }
 
 
+def volts(limit):
+    return st.floats(-limit, limit).map(lambda value: round(value, 9))  # quad cannot split a narrower interval
+
+
 def lone(curve, **values):
     return hc.Circuit([[0.0]], transfer=curve, low=LOW, high=HIGH, **values)
 
@@ -33,7 +37,7 @@ def test_outputs_have_full_relative_precision(curve):
 
 
 @pytest.mark.parametrize("curve", list(CURVES)[:7])
-@given(u=st.floats(-3, 3), gain=st.floats(0.1, 20), offset=st.floats(-1, 1), swing=st.floats(0.5, 5))
+@given(u=volts(3), gain=st.floats(0.1, 20), offset=volts(1), swing=st.floats(0.5, 5))
 def test_slope_and_energy_follow_from_the_curve(curve, u, gain, offset, swing):
     def output(u):
         return swing * CURVES[curve](gain * (u - offset))
