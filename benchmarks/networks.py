@@ -7,12 +7,12 @@ groundtruth.png and nonocc.png. Iris and the digits come with scikit-learn. Time
 import multiprocessing
 import resource
 import sys
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from precision import timed
 from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, load_iris
@@ -28,11 +28,6 @@ TRIALS = 100
 def row(work, measure, ours, reference=None, against=""):
     reference = None if reference is None else float(reference)
     return {"work": work, "measure": measure, "ours": float(ours), "reference": reference, "against": against}
-
-
-def timed(function, *arguments, **options):
-    began = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - began
 
 
 def map_errors(x, weights):

@@ -17,6 +17,12 @@ class Point(NamedTuple):
     seconds: float  # for each run
 
 
+def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """The value of one call, and its wall time."""
+    began = perf_counter()
+    return function(*arguments, **options), perf_counter() - began
+
+
 def fastest(function: Callable[[], Any], budget: float = 0.3, least: int = 2) -> tuple[float, Any]:
     """The least wall time of repeated calls, and the value. With `least` 2, the first call may compile."""
     times: list[float] = []

@@ -12,21 +12,16 @@ import sys
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import highspy
 import numpy as np
 import tsp_quality
+from precision import timed
 
 import hopfield_circuit as hc
 
 Row = dict[str, Any]
-
-
-def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    began = perf_counter()
-    return work(*arguments, **options), perf_counter() - began
 
 
 def records(path: Path) -> list[dict[str, str]]:

@@ -1,6 +1,6 @@
 """Checked, read-only arrays, which may hold one value for all runs or one for each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,3 +69,11 @@ def common_runs(counts: Iterable[int]) -> int:
     if len(distinct) > 1:
         raise InputError(f"per-run values disagree on the number of runs: {sorted(distinct)}. Give each the same.")
     return distinct.pop() if distinct else 1
+
+
+def side_by_side(values: Sequence[Any]) -> Any:
+    """Join arrays of shape ``(k,)`` or ``(runs, k)`` along k."""
+    if all(value.ndim == 1 for value in values):
+        return np.concatenate(values)
+    runs = common_runs(count_runs(value) for value in values)
+    return np.concatenate([np.broadcast_to(value, (runs, value.shape[-1])) for value in values], axis=1)

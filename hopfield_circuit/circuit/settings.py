@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
@@ -153,6 +154,11 @@ class Settings:
             elif isinstance(value, tuple):
                 changes[name] = [drive.take(runs) for drive in value]
         return self.replace(**changes | {"first_run": streams, "runs": len(streams)})
+
+
+def draw_seed() -> int:
+    """A fresh seed, below 2^53 so that JSON readers keep it whole."""
+    return secrets.randbits(53)
 
 
 def _amount(value: Any, name: str) -> Any:

@@ -302,6 +302,10 @@ class Drive:
             raise InputError(f"a node's number is outside 0 to {n - 1}.", field="Drive units")
         return units, per_unit(self.weights, len(units), "Drive weights")
 
+    def by_unit(self, n: int) -> Array:
+        """The weight on each of `n` nodes, for a drive whose weights all runs share."""
+        return np.bincount(*self.spread(n), minlength=n).astype(float)
+
     def take(self, runs: Runs) -> Drive:
         """The drive as some of its runs see it."""
         return Drive(self.signal.take(runs), of_runs(self.weights, runs), self.units)

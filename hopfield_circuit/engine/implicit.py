@@ -10,8 +10,8 @@ from hopfield_circuit.engine.codes import RUNNING
 from hopfield_circuit.engine.jit import Leaf
 from hopfield_circuit.engine.linear import Solver, linearize, solved
 from hopfield_circuit.engine.model import derivative, lane_max, lane_sum
-from hopfield_circuit.engine.signals import SAME_TIME
 from hopfield_circuit.engine.simd import any_of, doubles, maximum, where
+from hopfield_circuit.engine.stages import shortest_step
 from hopfield_circuit.engine.structs import Slot, call
 from hopfield_circuit.engine.tile import TILE, Stepper, evaluate_state
 
@@ -50,7 +50,7 @@ def step(method: Any, _: int) -> int:
         for j in range(model.vectors):
             tile.y[j] += where(working & (change < tile.ceiling), solved(solver, j), 0.0)
         working &= ~(change <= tile.rtol * lane_max(model, scale))
-    shortest = maximum(tile.t[0] * (4 * SAME_TIME), tile.shortest_step)
+    shortest = shortest_step(tile, 0)
     tile.accepted[0] = running & (~working | (h <= 1.5 * shortest))
     tile.wanted[0] = maximum(where(working, 0.25 * h, maximum(2.0 * h, tile.wanted[0])), shortest)
     return 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Circuit, IntArray, Settings
+from hopfield_circuit.circuit.settings import draw_seed
 from hopfield_circuit.display import card
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.experiment.blocks import NETLIST_BLOCKS, Blocks
@@ -194,12 +194,6 @@ class Experiment:
         return self._settings or self._settle()
 
     @property
-    def initial_voltages(self) -> dict[str, Any]:
-        """The starting voltages that a netlist states, by node."""
-        initial = self._stated.get("initial")
-        return dict(initial) if self.compiled and isinstance(initial, Mapping) else {}
-
-    @property
     def decoder(self) -> Decoder | None:
         """The encoder's decoder. `answers` feeds it from a result."""
         return self.encoding.decoder if self.encoding else None
@@ -279,7 +273,7 @@ class Experiment:
         return self._builder(self.design(**settings))(self.imperfections or PERFECT)
 
     def _builder(self, design: Design) -> Callable[[Imperfections], Chips]:
-        seed = secrets.randbits(53) if design.settings.seed is None else design.settings.seed
+        seed = draw_seed() if design.settings.seed is None else design.settings.seed
         return lambda faults: self._build(lambda like: each_chip(design, faults, seed, like))
 
     def _build(self, build: Callable[[Compiled | None], Chips]) -> Chips:

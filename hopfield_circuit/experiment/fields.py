@@ -13,14 +13,13 @@ import numpy as np
 
 from hopfield_circuit import limits
 from hopfield_circuit.circuit import Array
-from hopfield_circuit.circuit.arrays import common_runs, count_runs
+from hopfield_circuit.circuit.arrays import common_runs, count_runs, side_by_side
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.experiment.document import line_of
 from hopfield_circuit.files.table import read_matrix
 from hopfield_circuit.netlist.builder import expand_names
 from hopfield_circuit.netlist.expressions import Parameters
 from hopfield_circuit.netlist.netlist import TopologyError
-from hopfield_circuit.netlist.parts import side_by_side
 from hopfield_circuit.netlist.values import parse_value
 
 PER_RUN = "per_run"

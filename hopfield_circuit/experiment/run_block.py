@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from hopfield_circuit.circuit import METHODS, Array, Circuit, Constant, Drive, IntArray, Record, Settings
-from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.circuit.arrays import numbers, side_by_side
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.experiment.fields import PER_RUN, Field
 from hopfield_circuit.experiment.schedules import SIGNAL_KEYS, is_signal, read_signal, write_signal, write_value
 from hopfield_circuit.netlist import Compiled
-from hopfield_circuit.netlist.parts import side_by_side
 from hopfield_circuit.netlist.values import parse_value
 
 DEFAULTS = {field.name: field.default for field in fields(Settings)}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hopfield_circuit.circuit import Array, Circuit, Drive, IntArray, Probes, Products, Signal, Sparse
-from hopfield_circuit.circuit.arrays import numbers
+from hopfield_circuit.circuit.arrays import numbers, side_by_side
 from hopfield_circuit.circuit.signals import MOMENT
 from hopfield_circuit.engine.codes import CLIP, LINEAR
 from hopfield_circuit.errors import InputError, suggest
@@ -18,7 +18,7 @@ from hopfield_circuit.netlist import checks
 from hopfield_circuit.netlist.equations import Equations
 from hopfield_circuit.netlist.graphs import matrix
 from hopfield_circuit.netlist.netlist import Netlist
-from hopfield_circuit.netlist.parts import GROUND, require_few_values, side_by_side
+from hopfield_circuit.netlist.parts import GROUND, require_few_values
 from hopfield_circuit.netlist.topology import Topology, lagging, lowered, with_parasitic_lags
 from hopfield_circuit.netlist.values import parse_value
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from hopfield_circuit.circuit import Array, IntArray
-from hopfield_circuit.circuit.arrays import Runs, count_runs, of_runs
-from hopfield_circuit.netlist.parts import Flags, side_by_side
+from hopfield_circuit.circuit.arrays import Runs, count_runs, of_runs, side_by_side
+from hopfield_circuit.netlist.parts import Flags
 
 SIGNS = ("inverted", "differential", "offset")
 

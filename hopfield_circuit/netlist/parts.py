@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from hopfield_circuit import limits
 from hopfield_circuit.circuit import Array, IntArray
-from hopfield_circuit.circuit.arrays import Runs, common_runs, count_runs, of_runs
+from hopfield_circuit.circuit.arrays import Runs, common_runs, count_runs, of_runs, side_by_side
 from hopfield_circuit.errors import InputError
 
 GROUND, ABSENT = 0, -1
@@ -59,14 +59,6 @@ def _column(*args: Any, **options: Any) -> Any:
 def require_few_values(runs: int, parts: float) -> None:
     """Refuse more per-run values than fit in memory."""
     limits.require_within(runs * parts, limits.PART_VALUES, "values (runs x parts)", "Take fewer runs at a time.")
-
-
-def side_by_side(values: Sequence[Any]) -> Any:
-    """Join arrays of shape ``(k,)`` or ``(runs, k)`` along k."""
-    if all(value.ndim == 1 for value in values):
-        return np.concatenate(values)
-    runs = common_runs(count_runs(value) for value in values)
-    return np.concatenate([np.broadcast_to(value, (runs, value.shape[-1])) for value in values], axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

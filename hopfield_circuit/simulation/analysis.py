@@ -114,8 +114,7 @@ def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.
     circuit = circuit.take(0)
     bias = np.array(circuit.I)
     for source in circuit.sources:
-        units, weights = source.spread(circuit.n)
-        np.add.at(bias, units, weights * source.signal.at(t, t or MOMENT))
+        bias += source.by_unit(circuit.n) * source.signal.at(t, t or MOMENT)
     circuit = circuit.replace(I=bias, sources=(), probes=None, noise_density=0.0)
     scales, excitation = Scales(circuit), Excitation(Constant(gain), bias)
     longest = float(scales.slowest) or 1.0

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopfield_circuit.circuit import Array, Circuit, IntArray, Sparse
+from hopfield_circuit.circuit.arrays import side_by_side
 from hopfield_circuit.simulation.assembly import Excitation
-from hopfield_circuit.simulation.program import side_by_side
 
 
 class Jacobian(NamedTuple):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hopfield_circuit.circuit import Array, Circuit, Dense, Drive, IntArray, Kronecker, Penalty, Products, Sparse
+from hopfield_circuit.circuit.arrays import side_by_side
 from hopfield_circuit.circuit.coupling import Term
 from hopfield_circuit.engine import products
 from hopfield_circuit.engine.memory import aligned
@@ -244,12 +245,6 @@ def drive_entries(drives: Sequence[Drive], first_signal: int, n: int) -> tuple[I
     units, weights = zip(*(drive.spread(n) for drive in drives), strict=True)
     signals = np.repeat(np.arange(len(drives)) + first_signal, [len(driven) for driven in units])
     return np.concatenate(units), signals, side_by_side(weights)
-
-
-def side_by_side(values: Sequence[Array]) -> Array:
-    """Join arrays along their last axis; the result is per run if any of them is."""
-    runs = np.broadcast_shapes(*(array.shape[:-1] for array in values))
-    return np.concatenate([np.broadcast_to(array, (*runs, array.shape[-1])) for array in values], axis=-1)
 
 
 def _geometry(shape: tuple[int, ...], overwrite: bool, length: int, repeats: int) -> dict[str, Any]:

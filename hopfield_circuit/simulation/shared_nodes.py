@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from hopfield_circuit.circuit import Array, Drive, Penalty, Sparse
+from hopfield_circuit.circuit import Penalty, Sparse
 from hopfield_circuit.engine import ticks
 from hopfield_circuit.engine.memory import aligned
 from hopfield_circuit.engine.processor import row_bytes
@@ -33,13 +33,10 @@ def shared_nodes(plan: "Plan", lanes: int) -> ticks.Nodes:
     """The records and rows for a tile of `lanes`."""
     circuit, excitation, real, n = plan.circuit, plan.excitation, plan.real, plan.circuit.n
 
-    def weights(drive: Drive) -> Array:
-        return np.bincount(*drive.spread(n), minlength=n).astype(float)
-
     columns = {
         ticks.BIAS: excitation.bias,
         ticks.NOISE_WEIGHT: excitation.scheduled_noise if excitation.noisy else 0.0,
-        ticks.FEEDBACK: weights(excitation.feedback[0]) if excitation.feedback else 0.0,
+        ticks.FEEDBACK: excitation.feedback[0].by_unit(n) if excitation.feedback else 0.0,
         ticks.RESISTANCE: circuit.R,
         ticks.OFFSET: circuit.offset,
         ticks.FIXED_GAIN: circuit.gain * ~circuit.annealed,
@@ -47,7 +44,7 @@ def shared_nodes(plan: "Plan", lanes: int) -> ticks.Nodes:
         ticks.SWING: circuit.swing,
         ticks.LOW: circuit.low,
         ticks.HIGH: circuit.high,
-        **{ticks.CURRENTS + k: weights(drive) for k, drive in enumerate(excitation.currents)},
+        **{ticks.CURRENTS + k: drive.by_unit(n) for k, drive in enumerate(excitation.currents)},
     }
     records = np.empty((n, len(columns)), real)
     for column, values in columns.items():

@@ -1,12 +1,12 @@
 """Running a circuit."""
 
-import secrets
 from typing import Any
 
 import numpy as np
 
 from hopfield_circuit.circuit import Circuit, Settings
 from hopfield_circuit.circuit.circuit import require_circuit
+from hopfield_circuit.circuit.settings import draw_seed
 from hopfield_circuit.engine import codes
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.simulation.critical import automatic_gain
@@ -44,7 +44,7 @@ def simulate(
     if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
         raise InputError(f"is {threads!r}. Give a whole number, 1 or more.", field="threads")
     if changes.get("seed", settings and settings.seed) is None:
-        changes["seed"] = secrets.randbits(53)
+        changes["seed"] = draw_seed()
     settings = Settings(**changes) if settings is None else settings.replace(**changes)
     notes: tuple[str, ...] = ()
     if isinstance(settings.gain, str):

@@ -130,7 +130,7 @@ def _structured_growth(circuit: Circuit, excitation: Excitation, slopes: Array, 
 
     own = np.zeros(circuit.n)
     for drive in excitation.feedback:
-        own += np.bincount(*drive.spread(circuit.n), minlength=circuit.n) * drive.signal.at(t * JUST_BEFORE, stop)
+        own += drive.by_unit(circuit.n) * drive.signal.at(t * JUST_BEFORE, stop)
 
     def loop(x: Array) -> Array:
         current = circuit.coupling.apply(slopes * x) + own * slopes * x

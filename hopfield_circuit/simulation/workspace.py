@@ -10,7 +10,6 @@ import numpy as np
 from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine import crew, driver, model, recording, watch
-from hopfield_circuit.engine.codes import STEP
 from hopfield_circuit.engine.signals import NOISE
 from hopfield_circuit.engine.tile import Recorder, Tile, Watch
 from hopfield_circuit.simulation.assembly import build_model, build_signals, has_energy
@@ -80,7 +79,7 @@ class Workspace:
             adaptive=plan.method.adaptive,
             clocked=plan.clocked,
             unbiased=plan.real == np.float64 and plan.rounding.unbiased,
-            holds=(circuit.curves >= STEP).any(),
+            holds=scales.jumps,
             max_steps=settings.max_steps if plan.method.adaptive else np.inf,
             ceiling=1e100 if plan.real == np.float64 else 1e30,
             streams=layout.per_lane(np.uint32, 2),
@@ -108,7 +107,6 @@ class Workspace:
         first_step = np.minimum(0.02 * scales.fastest, 0.01 * np.asarray(settings.stop))
         if plan.name == "implicit" and settings.dt is not None:
             first_step = np.asarray(settings.dt)
-        # Self-feedback may be of any strength, but it too passes nothing through saturated amplifiers.
         reach = scales.reach
         for drive in excitation.feedback:
             strongest = drive.signal.segments(settings.stop).peak().max() * np.abs(drive.weights).max(initial=0.0)

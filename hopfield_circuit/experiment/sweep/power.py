@@ -12,6 +12,7 @@ from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.netlist import Compiled
 from hopfield_circuit.netlist.graphs import matrix
 from hopfield_circuit.simulation.result import Trace
+from hopfield_circuit.simulation.snapshot import JUST_BEFORE
 
 _CHUNK_VALUES = 200_000  # small enough to stay in the cache
 
@@ -64,7 +65,7 @@ def _squared(voltages: Array) -> Array:
 
 def _node_voltages(compiled: Compiled, trace: Trace, stop: Any) -> Array:
     """``(nodes, runs, times)``, hidden nodes included, at each sample but the first."""
-    net, equations, t = compiled.flat, compiled.equations, trace.t[..., 1:] * (1 - 1e-13)
+    net, equations, t = compiled.flat, compiled.equations, trace.t[..., 1:] * JUST_BEFORE
     (runs, _, n), times = trace.u.shape, t.shape[-1]
     known = np.empty((2 * n + len(net.voltage_sources) + len(net.current_sources), runs, times))
     known[:n], known[n : 2 * n] = trace.u[:, 1:].transpose(2, 0, 1), trace.v[:, 1:].transpose(2, 0, 1)

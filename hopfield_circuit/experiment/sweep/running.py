@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hopfield_circuit import __version__
+from hopfield_circuit.circuit.settings import draw_seed
 from hopfield_circuit.errors import HopfieldError, InputError
 from hopfield_circuit.experiment import storage
 from hopfield_circuit.experiment.sweep import journal as journals
@@ -84,7 +85,7 @@ class Sweep:
         self._open(Path(f"{out}{journals.SUFFIX}") if out is not None else journals.cached(request))
         try:
             earlier = self.journal.seed(request) if self.journal and resume else None
-            seed = next(seed for seed in (self.seed, earlier, secrets.randbits(53)) if seed is not None)
+            seed = next(seed for seed in (self.seed, earlier, draw_seed()) if seed is not None)
             with one_blas_thread():
                 job = self.plan(seed)
                 for output in filter(None, [out, *others]):  # the points may have named more files

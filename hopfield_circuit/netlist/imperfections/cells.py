@@ -8,12 +8,13 @@ import numpy as np
 
 from hopfield_circuit import limits
 from hopfield_circuit.circuit import Array, IntArray
+from hopfield_circuit.circuit.arrays import side_by_side
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.netlist.crossbar import Cells, Crossbar
 from hopfield_circuit.netlist.imperfections.draws import Draws
 from hopfield_circuit.netlist.imperfections.specification import Imperfections
 from hopfield_circuit.netlist.netlist import Netlist
-from hopfield_circuit.netlist.parts import ABSENT, GROUND, ControlledVoltages, Resistors, side_by_side
+from hopfield_circuit.netlist.parts import ABSENT, GROUND, ControlledVoltages, Resistors
 
 
 def mapped(bar: Crossbar, faults: Imperfections) -> Crossbar:
