@@ -74,7 +74,7 @@ def execute(
         return plan, outcome, plan.name
     stiff = np.flatnonzero(outcome.ends[1] == codes.STIFF)
     _, again, _ = execute(
-        *some_runs(circuit, settings.replace(method=plan.stiff_method, rtol=plan.rtol), stiff), threads, progress
+        *some_runs(circuit, settings.replace(method=plan.stiff_method, rtol=plan.stiff_rtol), stiff), threads, progress
     )
     outcome.replace_runs(stiff, again)
     return plan, outcome, plan.stiff_method if len(stiff) == plan.runs else f"rk45 and {plan.stiff_method}"

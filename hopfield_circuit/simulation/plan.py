@@ -80,7 +80,15 @@ class Plan:
             return "rk45"
         self.patience = 6000.0 if is_sparse(circuit) else 600 + 25 * circuit.n**3 / scales.work
         spread = np.median(np.minimum(settings.stop, np.maximum(scales.slowest, settings.stop / 100)) / scales.fastest)
-        return self.stiff_method if spread > 3 * self.patience else "rk45"
+        if spread <= 3 * self.patience:
+            return "rk45"
+        self.rtol = self.stiff_rtol
+        return self.stiff_method
+
+    @property
+    def stiff_rtol(self) -> float:
+        """Long implicit steps blur the small motion from which an oscillation grows, so the default tightens."""
+        return 1e-8 if self.rtol == Settings.rtol and self.scales.can_oscillate else self.rtol
 
     @property
     def stiff_method(self) -> str:

@@ -90,7 +90,7 @@ def reference(netlist, times):
     return dict(zip(nodes[:-1], np.array(list(map(voltages, times, solution.y.T))).T, strict=False)), spirals_out
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 5019])
 def test_default_settings_agree_with_scipy(tmp_path, seed):
     netlist = random_netlist(seed)
     (tmp_path / "random.yaml").write_text(json.dumps(netlist))
@@ -104,3 +104,11 @@ def test_default_settings_agree_with_scipy(tmp_path, seed):
     for node, volts in expected.items():
         ours = np.append(result.trace.nodes[node][0, :-1], result.nodes[node][0])
         np.testing.assert_allclose(ours[comparable], volts[comparable], rtol=0, atol=1e-4 * full_scale, err_msg=node)
+
+
+def test_an_oscillation_that_grows_from_a_small_motion_takes_the_right_branch(tmp_path):
+    netlist = random_netlist(5195)
+    (tmp_path / "random.yaml").write_text(json.dumps(netlist))
+    trace = hc.load(tmp_path / "random.yaml").run(record=21, threads=1).trace
+    # The other branch is volts away. LSODA differs from our tightest run by 1.5e-4 of full scale.
+    np.testing.assert_allclose(trace.nodes["v3"][0], reference(netlist, trace.t)[0]["v3"], rtol=0, atol=2e-3)
