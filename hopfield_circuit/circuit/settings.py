@@ -14,7 +14,20 @@ from hopfield_circuit.circuit.arrays import Array, Runs, common_runs, count_runs
 from hopfield_circuit.circuit.signals import Drive, Signal, SignalLike, as_signal
 from hopfield_circuit.errors import InputError, suggest
 
-METHODS = ("auto", "exact", "sequential", "etd2", "euler", "rk4", "rk45", "stiff", "bdf", "implicit", "penalty")
+METHODS = (
+    "auto",
+    "exact",
+    "sequential",
+    "etd2",
+    "euler",
+    "rk4",
+    "rk45",
+    "adams",
+    "stiff",
+    "bdf",
+    "implicit",
+    "penalty",
+)
 
 
 @dataclass(frozen=True, eq=False)

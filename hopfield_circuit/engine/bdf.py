@@ -6,12 +6,12 @@ afresh from the times of the past steps, so any step may follow any other. A til
 
 from typing import Annotated, Any
 
+from hopfield_circuit.engine.control import error_floor, error_scale, error_square, shortest_step
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.linear import Solver, linearize, solved
 from hopfield_circuit.engine.memory import flat
 from hopfield_circuit.engine.model import derivative
 from hopfield_circuit.engine.simd import WIDTH, doubles, maximum, total
-from hopfield_circuit.engine.stages import error_floor, error_scale, error_square, shortest_step
 from hopfield_circuit.engine.structs import Doubles, DoubleVectors, Ints, Slot, call
 from hopfield_circuit.engine.tile import STALE, TILE, Stepper, evaluate_state
 

@@ -97,7 +97,9 @@ def _plan(tile: Any, block: int) -> int:
     # A noisy run neither settles nor stops early, and nor does a clocked one while its schedules change.
     watched_from = minimum(tile.watch.free[block], minimum(tile.watch.still[block], stop))
     quiet = not tile.adaptive and (model.noisy or tile.clocked)
-    if not quiet or any_of(~running | (arrival + NOISY_STEPS_WATCHED * dt >= watched_from)):
+    if tile.careful:
+        flags |= OBSERVED if tile.unbiased or any_of(running & (arrival >= watched_from)) else 0
+    elif not quiet or any_of(~running | (arrival + NOISY_STEPS_WATCHED * dt >= watched_from)):
         flags |= OBSERVED
     if tile.recorder.samples and any_of(tile.recorder.due[block] <= arrival * (1 + SAME_TIME)):
         flags |= OBSERVED

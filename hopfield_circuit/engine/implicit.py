@@ -7,11 +7,11 @@ A tile has one block of lanes and double precision.
 from typing import Annotated, Any
 
 from hopfield_circuit.engine.codes import RUNNING
+from hopfield_circuit.engine.control import shortest_step
 from hopfield_circuit.engine.jit import Leaf
 from hopfield_circuit.engine.linear import Solver, linearize, solved
 from hopfield_circuit.engine.model import derivative, lane_max, lane_sum
 from hopfield_circuit.engine.simd import any_of, doubles, maximum, where
-from hopfield_circuit.engine.stages import shortest_step
 from hopfield_circuit.engine.structs import Slot, call
 from hopfield_circuit.engine.tile import TILE, Stepper, evaluate_state
 

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from hopfield_circuit.engine.simd import WIDTH, Vector, builtin, convert
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
+_MOST_REGISTERS = 16
 _SLACK = 512  # bytes after an array, which a wide load may read and discard
 
 
@@ -89,6 +90,17 @@ def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def flat(_: Any, array: Any) -> Any:
     """An array of vectors as an array of scalars."""
     return types.CPointer(array.dtype)(array), lambda _, builder, __, values: builder.extract_value(values[0], 0)
+
+
+@intrinsic(prefer_literal=True)
+def registers(_: Any, model: Any, count: Any) -> Any:
+    """A local array of a constant `count` of vectors like `model`. Loops of constant length keep it in registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        room = cgutils.alloca_once(builder, ir.ArrayType(model.llvm, _MOST_REGISTERS))
+        return make_vectors(builder, builder.bitcast(room, model.llvm.element.as_pointer()), _I64(0), _I64(-1))
+
+    return Vectors(model.dtype)(model, count), emit
 
 
 @intrinsic

@@ -62,6 +62,11 @@ class Model(Struct):
     keys: WordVectors  # of the present draw, (2, blocks)
     signals: Annotated[Any, Slot("struct", "float64", Signals)]
     levels: RealVectors  # the signals' values, (signals, blocks)
+    smooth: Int  # whether `nudge` applies: then dV/du is the scheduled gain times a polynomial in V
+    tangent0: Field
+    tangent1: Field
+    tangent2: Field
+    nudges: RealVectors
     stages: Int
     spans: Ints
     first_span: Ints  # of each stage; the states are stage 0
@@ -110,9 +115,20 @@ def current(model: Any, j: int) -> Any:
 
 
 @inline
+def _charging(model: Any, j: int, inflow: Any) -> Any:
+    return (inflow - model.leak[j] * model.u[j]) * model.elastance[j]
+
+
+@inline
 def derivative(model: Any, j: int) -> Any:
     """``du/dt`` as `evaluate` left it; 0 for an instantaneous unit."""
-    return (current(model, j) - model.leak[j] * model.u[j]) * model.elastance[j]
+    return _charging(model, j, current(model, j))
+
+
+@inline
+def quiet_derivative(model: Any, j: int) -> Any:
+    """As `derivative`, without noise."""
+    return _charging(model, j, model.coupled[j] + model.bias[j])
 
 
 @inline
@@ -144,13 +160,34 @@ def multiply(model: Any, first: int, last: int) -> None:
             call(model.crew.share, model.crew, k)
 
 
+@inline
+def _clear(model: Any) -> None:
+    if model.clear:
+        for j in range(model.vectors):
+            model.coupled[j] = 0.0
+
+
+@inline
+def nudge(model: Any, j: int, level: Any, change: Any) -> None:
+    """Move vector `j`'s outputs along their tangents, for a tiny `change` of `u`. `level` is the scheduled gain."""
+    v = model.v[j]
+    model.nudges[j] = step = (model.tangent0[j] + v * (model.tangent1[j] + v * model.tangent2[j])) * (level * change)
+    model.v[j] = v + step
+
+
+@Leaf
+def couple(model: Any, _: int) -> int:
+    """After `nudge`, bring `coupled` up to date."""
+    _clear(model)
+    multiply(model, 0, model.first_product[1])
+    return 0
+
+
 @Leaf
 def evaluate(model: Any, outputs_only: int) -> int:
     """From the states in `u` at the time ``signals.t``, fill in `v`, the instantaneous `u`, and `coupled`."""
     read_signals(model.signals, model.blocks, model.levels)
-    if model.clear:
-        for j in range(model.vectors):
-            model.coupled[j] = 0.0
+    _clear(model)
     if model.stages > 1:  # a dense block also reads later stages, with weights of 0: keep a rejected step's NaN out
         for j in range(model.vectors):
             model.v[j] = where(abs(model.v[j]) < np.inf, model.v[j], 0.0)

@@ -17,12 +17,42 @@ FLUSH_DENORMALS = 0x9FC0
 
 
 @cache
+def _features() -> str:
+    if config.CPU_FEATURES is not None:
+        return config.CPU_FEATURES
+    return binding.get_host_cpu_features().flatten() if config.CPU_NAME is None else ""
+
+
 def row_bytes() -> int:
     """How many bytes of each of six rows a matrix product can keep in registers."""
-    features = config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten() if config.CPU_NAME is None else ""
-    return 256 if "+avx512f" in features else 64
+    return 256 if "+avx512f" in _features() else 64
+
+
+def byte_lanes() -> int:
+    """How many words one instruction of `add_byte_products` takes; 0 if there is no such instruction."""
+    return 16 if "+avx512bw" in _features() else 8 if "+avx2" in _features() else 0
+
+
+@intrinsic
+def add_byte_products(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """To each 16-bit half of `sums`, add the products of the two bytes that the other words have there."""
+    lanes = byte_lanes()
+    name = "x86.avx512.pmaddubs.w.512" if lanes == 16 else "x86.avx2.pmadd.ub.sw"
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def shuffled(a: Any, b: Any, first: int, count: int) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(_I32, count)(list(range(first, first + count))))
+
+        octets, halves, pieces = ir.VectorType(ir.IntType(8), 4 * lanes), ir.VectorType(ir.IntType(16), 2 * lanes), []
+        for first in range(0, sums.width, lanes):
+            total, *factors = (shuffled(value, value, first, lanes) for value in values)
+            products = builtin(builder, name, halves, *(builder.bitcast(factor, octets) for factor in factors))
+            pieces.append(builder.bitcast(builder.add(builder.bitcast(total, halves), products), total.type))
+        while len(pieces) > 1:
+            pieces = [shuffled(a, b, 0, 2 * a.type.count) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
+        return pieces[0]
+
+    return sums(sums, unsigned, signed), emit
 
 
 @intrinsic

@@ -8,9 +8,10 @@ from typing import Any
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import load, shifted, store
 from hopfield_circuit.engine.simd import total as sum_of
-from hopfield_circuit.engine.structs import Function, Indices, Int, Ints, Reals, Struct, width, zeros
+from hopfield_circuit.engine.structs import Function, Indices, Int, Ints, Reals, Struct, Words, width, zeros
 
 BLOCK_ROWS = 6
+_LONGEST_SUM = 128  # a longer one is taken in pieces, since its rounding grows with its length
 LINE = 16  # words between what two threads write, so that they share no cache line
 
 
@@ -30,7 +31,7 @@ class Product(Struct):
     target: Reals
     values: Reals
     calls: Ints  # so far, of each part
-    # The rest is for compressed rows only.
+    # These are for compressed rows only.
     per_lane: Int  # whether values is (entries, length)
     multiplies: Int  # whether each entry is also multiplied by row other_rows[entry] of other
     target_rows: Indices
@@ -38,50 +39,56 @@ class Product(Struct):
     source_rows: Indices
     other_rows: Indices
     other: Reals
+    # And these for a product of bytes.
+    weights: Words
+    digits: Words
 
 
 @inline
-def _share(total: int, part: int, parts: int) -> Any:
+def share(total: int, part: int, parts: int) -> Any:
+    """Which of `total` items fall to one of several threads."""
     return (0, total) if parts == 1 else (total * part // parts, total * (part + 1) // parts)
 
 
 @inline
-def _put(product: Any, target: Any, offset: int, value: Any, count: int) -> None:
-    store(target, offset, value if product.overwrite else value + load(value, target, offset), count)
+def _put(overwrite: int, target: Any, offset: int, value: Any, count: int) -> None:
+    store(target, offset, value if overwrite else value + load(value, target, offset), count)
 
 
 @Leaf
 def dense(product: Any, part: int) -> int:
     """`values` is packed as ``(blocks, columns, BLOCK_ROWS)``; a block's sums stay in registers throughout."""
     rows, columns, length = product.rows, product.columns, product.length
-    first, last = _share((rows + BLOCK_ROWS - 1) // BLOCK_ROWS, part, product.parts)
+    first, last = share((rows + BLOCK_ROWS - 1) // BLOCK_ROWS, part, product.parts)
     for repeat in range(product.repeats):
         for start in range(0, length, width(product)):
             source = shifted(product.source, repeat * product.source_stride + start)
             for block in range(first, last):
                 matrix = shifted(product.values, block * columns * BLOCK_ROWS)
-                s0 = s1 = s2 = s3 = s4 = s5 = zeros(product)
-                for column in range(columns):
-                    x, k = load(s0, source, column * length), column * BLOCK_ROWS
-                    s0 += x * matrix[k]
-                    s1 += x * matrix[k + 1]
-                    s2 += x * matrix[k + 2]
-                    s3 += x * matrix[k + 3]
-                    s4 += x * matrix[k + 4]
-                    s5 += x * matrix[k + 5]
                 row, count = block * BLOCK_ROWS, length - start
                 target = shifted(product.target, repeat * product.target_stride + row * length + start)
-                _put(product, target, 0, s0, count)
-                if row + 1 < rows:
-                    _put(product, target, length, s1, count)
-                if row + 2 < rows:
-                    _put(product, target, 2 * length, s2, count)
-                if row + 3 < rows:
-                    _put(product, target, 3 * length, s3, count)
-                if row + 4 < rows:
-                    _put(product, target, 4 * length, s4, count)
-                if row + 5 < rows:
-                    _put(product, target, 5 * length, s5, count)
+                for begin in range(0, columns, _LONGEST_SUM):
+                    s0 = s1 = s2 = s3 = s4 = s5 = zeros(product)
+                    for column in range(begin, min(begin + _LONGEST_SUM, columns)):
+                        x, k = load(s0, source, column * length), column * BLOCK_ROWS
+                        s0 += x * matrix[k]
+                        s1 += x * matrix[k + 1]
+                        s2 += x * matrix[k + 2]
+                        s3 += x * matrix[k + 3]
+                        s4 += x * matrix[k + 4]
+                        s5 += x * matrix[k + 5]
+                    fresh = product.overwrite and not begin
+                    _put(fresh, target, 0, s0, count)
+                    if row + 1 < rows:
+                        _put(fresh, target, length, s1, count)
+                    if row + 2 < rows:
+                        _put(fresh, target, 2 * length, s2, count)
+                    if row + 3 < rows:
+                        _put(fresh, target, 3 * length, s3, count)
+                    if row + 4 < rows:
+                        _put(fresh, target, 4 * length, s4, count)
+                    if row + 5 < rows:
+                        _put(fresh, target, 5 * length, s5, count)
     return 0
 
 
@@ -122,7 +129,7 @@ def symmetric_one_lane(product: Any, part: int) -> int:
 def dense_one_lane(product: Any, part: int) -> int:
     """For rows of length 1, vectors run down the matrix's columns: `values` is ``(panels, columns, width)``."""
     columns, height = product.columns, width(product)
-    first, last = _share((product.rows + height - 1) // height, part, product.parts)
+    first, last = share((product.rows + height - 1) // height, part, product.parts)
     backwards = _turned(product, part)
     for repeat in range(product.repeats):
         source = shifted(product.source, repeat * product.source_stride)
@@ -136,7 +143,9 @@ def dense_one_lane(product: Any, part: int) -> int:
             if columns & 1:
                 even += load(even, matrix, (columns - 1) * height) * source[columns - 1]
             row = panel * height
-            _put(product, product.target, repeat * product.target_stride + row, even + odd, product.rows - row)
+            _put(
+                product.overwrite, product.target, repeat * product.target_stride + row, even + odd, product.rows - row
+            )
     return 0
 
 
@@ -165,7 +174,7 @@ def row_sum(product: Any, row: int, source: Any, start: int) -> Any:
 @Leaf
 def compressed(product: Any, part: int) -> int:
     """Compressed rows, whose values may differ from lane to lane."""
-    first, last = _share(product.rows, part, product.parts)
+    first, last = share(product.rows, part, product.parts)
     for repeat in range(product.repeats):
         source = shifted(product.source, repeat * product.source_stride)
         target = shifted(product.target, repeat * product.target_stride)
@@ -173,6 +182,6 @@ def compressed(product: Any, part: int) -> int:
         while start < product.length:
             for row in range(first, last):
                 total = row_sum(product, row, source, start)
-                _put(product, target, product.target_rows[row] + start, total, product.length - start)
+                _put(product.overwrite, target, product.target_rows[row] + start, total, product.length - start)
             start += width(product)
     return 0

@@ -6,21 +6,17 @@ magnify the rounding of single precision.
 
 from typing import Any
 
-from hopfield_circuit.engine.codes import RUNNING, STIFF
+from hopfield_circuit.engine.control import note_stiffness, slow
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.model import derivative, lane_sum
 from hopfield_circuit.engine.simd import any_of, doubles, where
 from hopfield_circuit.engine.stages import Stages, combine, judge, row
-from hopfield_circuit.engine.structs import Float, Int, Lanes
+from hopfield_circuit.engine.structs import Int
 from hopfield_circuit.engine.tile import STALE, evaluate_at, evaluate_state
-
-_STIFF_STEPS = 15
 
 
 class RungeKutta(Stages):
     reuses_last: Int  # whether the last stage is taken at the new state
-    patience: Float  # a run that stability holds to more steps than this is handed to an implicit method
-    held_back: Lanes  # recent steps that stability limited, less those that it did not
 
 
 @inline
@@ -28,21 +24,15 @@ def _detect_stiffness(method: Any) -> None:
     """The last two stages are taken at one time, so their differences estimate the fastest rate of decay."""
     tile, model, last = method.tile, method.tile.model, method.count - 1
     for block in range(model.blocks):
-        slow = (tile.steps[block] > 0.1 * method.patience) & (tile.accepted[block] > 0.0)
-        slow &= tile.stop[block] - tile.t[block] > method.patience * tile.h[block]
-        if any_of(slow):
+        suspects = slow(tile, block)
+        if any_of(suspects):
             rise = run = doubles(0.0)
             for j in range(block, model.vectors, model.blocks):
                 rise += abs(method.k[last * method.stride + j] - method.k[(last - 1) * method.stride + j])
                 run += abs(
                     combine(method, row(method, last), last, j) - combine(method, row(method, last - 1), last, j)
                 )
-            limited = lane_sum(model, rise) >= 2.0 * lane_sum(model, run)
-            count = method.held_back[block]
-            method.held_back[block] = count = where(slow, where(limited, count + 1.0, 0.8 * count), count)
-            tile.status[block] = where(
-                (count >= _STIFF_STEPS) & (tile.status[block] == RUNNING), STIFF, tile.status[block]
-            )
+            note_stiffness(tile, block, suspects, lane_sum(model, rise) >= 2.0 * lane_sum(model, run))
 
 
 @Leaf

@@ -45,6 +45,7 @@ Float = Annotated[float, Slot("number", np.float64)]
 Function = Annotated[int, Slot("number", np.int64)]  # a leaf's address
 Ints = Annotated[Any, Slot("scalars", np.int64)]
 Indices = Annotated[Any, Slot("scalars", np.int32)]
+Words = Annotated[Any, Slot("scalars", np.uint32)]
 Doubles = Annotated[Any, Slot("scalars", np.float64)]
 Reals = Annotated[Any, Slot("scalars")]
 RealVectors = Annotated[Any, Slot("vectors")]

@@ -92,6 +92,7 @@ class Tile(Struct):
     drives: Int  # the argument of `weigh`
     runs: Int  # lanes in use; the others repeat the last run
     adaptive: Int
+    careful: Int  # whether the stepper itself undoes rejected steps, and notes the peak and divergence
     clocked: Int
     unbiased: Int  # whether u = 0 is an equilibrium at all times
     holds: Int  # whether an output depends on its last value
@@ -103,6 +104,7 @@ class Tile(Struct):
     undriven: Field  # 1 for a node that no input reaches, if there are others
     shortest_step: Float
     max_steps: Float
+    patience: Float  # a run that stability holds to more steps than this is handed to an implicit method
     ceiling: Float  # a run has diverged above this voltage
     columns: Int  # of `breaks`
     breaks: Doubles  # times to land on, (breaks + 1, columns), ending in infinity
@@ -121,6 +123,7 @@ class Tile(Struct):
     accepted: Lanes  # 1 or 0
     fraction: Lanes
     last_error: Lanes  # its logarithm
+    held_back: Lanes  # recent steps that stability limited, less those that it did not
     passed: Lanes  # breaks
     next_break: Lanes
     draws: Lanes

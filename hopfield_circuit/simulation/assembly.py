@@ -8,9 +8,11 @@ import numpy as np
 from hopfield_circuit.circuit import Array, Circuit, Constant, Drive, IntArray, Signal
 from hopfield_circuit.circuit.arrays import Runs, of_runs
 from hopfield_circuit.engine import crew, model
+from hopfield_circuit.engine.codes import LINEAR, SMOOTH_SLOPES
 from hopfield_circuit.engine.memory import aligned
 from hopfield_circuit.engine.products import LINE
 from hopfield_circuit.engine.signals import FIRST_DRIVE, PIECE_SIZE, Signals
+from hopfield_circuit.simulation.coarse import coarse_step
 from hopfield_circuit.simulation.layout import Layout
 from hopfield_circuit.simulation.program import Program, drive_entries
 
@@ -71,6 +73,14 @@ def _spans(circuit: Circuit) -> tuple[IntArray, IntArray]:
     return circuit.memo["spans"]
 
 
+def _tangents(circuit: Circuit) -> dict[str, Array]:
+    """The coefficients of ``dV/du`` as a polynomial in ``V``; none unless they hold for every amplifier."""
+    if circuit.instant.any() or not circuit.annealed.all() or circuit.curves.max() > LINEAR or not circuit.swing.all():
+        return {}
+    terms = np.array(SMOOTH_SLOPES)[circuit.curves].T
+    return {f"tangent{k}": circuit.gain * circuit.swing ** (1.0 - k) * term for k, term in enumerate(terms)}
+
+
 def build_model(
     circuit: Circuit,
     excitation: Excitation,
@@ -79,9 +89,13 @@ def build_model(
     real: Any,
     *,
     coupled: bool = True,
+    nudged: bool = False,
     threads: int = 1,
 ) -> tuple[model.Model, int]:
-    """The model, and the argument that `model.weigh` needs for it. Unless `coupled`, it applies only the drives."""
+    """The model, and the argument that `model.weigh` needs for it. Unless `coupled`, it applies only the drives.
+
+    If it is to be `nudged`, it gets tangents where the circuit allows, and a product of bytes where one pays.
+    """
     arrays = {name: layout.array(real) for name in ("u", "v", "coupled", "slopes")}
     arrays["levels"] = layout.per_lane(real, signals.count).ravel()
 
@@ -96,6 +110,11 @@ def build_model(
         staged[0].append(program.currents(excitation.currents, FIRST_DRIVE, circuit.n))
         drives = len(staged[0])
     products = [step.bind(layout, arrays, threads) for steps in staged for step in steps]
+    tangents = _tangents(circuit) if nudged else {}
+    if tangents:
+        arrays["nudges"] = layout.array(real)
+        if not excitation.feedback and (step := coarse_step(circuit, real, layout.lanes)):
+            products.append(step.bind(layout, arrays, threads))
 
     spans, first_span = _spans(circuit)
     with np.errstate(divide="ignore"):
@@ -121,6 +140,7 @@ def build_model(
         vectors=layout.vectors,
         offsets=circuit.offset.any(),
         noisy=noisy,
+        smooth=bool(tangents),
         keys=layout.per_lane(np.uint32, 2),
         signals=signals,
         stages=len(staged),
@@ -129,8 +149,8 @@ def build_model(
         products=products,
         first_product=np.cumsum([0, *map(len, staged)]),
         clear=not overwrites,
-        **{name: arrays[name] for name in ("u", "v", "coupled", "slopes", "levels")},
-        **{name: layout.field(values, real) for name, values in fields.items()},
+        **{name: arrays[name] for name in ("u", "v", "nudges", "coupled", "slopes", "levels") if name in arrays},
+        **{name: layout.field(values, real) for name, values in (fields | tangents).items()},
     )
     built.evaluate = model.evaluate.address(built)
     if any(product.parts > 1 for product in products):

@@ -77,4 +77,4 @@ def execute(
         *some_runs(circuit, settings.replace(method=plan.stiff_method, rtol=plan.stiff_rtol), stiff), threads, progress
     )
     outcome.replace_runs(stiff, again)
-    return plan, outcome, plan.stiff_method if len(stiff) == plan.runs else f"rk45 and {plan.stiff_method}"
+    return plan, outcome, plan.stiff_method if len(stiff) == plan.runs else f"{plan.name} and {plan.stiff_method}"

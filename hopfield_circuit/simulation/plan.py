@@ -9,6 +9,7 @@ from hopfield_circuit import limits
 from hopfield_circuit.circuit import Array, Circuit, Settings, Signal, as_signal
 from hopfield_circuit.circuit.arrays import common_runs, per_unit
 from hopfield_circuit.circuit.signals import Value
+from hopfield_circuit.engine.codes import LINEAR
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.simulation.assembly import Excitation
 from hopfield_circuit.simulation.noise import with_noise
@@ -77,13 +78,23 @@ class Plan:
             self.rtol = 1e-4 if settings.rtol == Settings.rtol else settings.rtol  # the noise hides the rest
         # An implicit run costs about as much as this many explicit steps.
         if circuit.n > 3000 and (scales.structured or not is_sparse(circuit)):
-            return "rk45"
+            return self._explicit_method
         self.patience = 6000.0 if is_sparse(circuit) else 600 + 25 * circuit.n**3 / scales.work
         spread = np.median(np.minimum(settings.stop, np.maximum(scales.slowest, settings.stop / 100)) / scales.fastest)
         if spread <= 3 * self.patience:
-            return "rk45"
+            return self._explicit_method
         self.rtol = self.stiff_rtol
         return self.stiff_method
+
+    @property
+    def _smooth(self) -> bool:
+        """A multistep method must start anew after each jump, corner and draw of noise."""
+        pieces = sum(len(signal.segments(self.settings.stop).begin) for signal in self.excitation.signals)
+        return pieces < 40 and not (self.noisy or self.scales.jumps)
+
+    @property
+    def _explicit_method(self) -> str:
+        return "adams" if self._smooth and self.circuit.curves.max() <= LINEAR else "rk45"
 
     @property
     def stiff_rtol(self) -> float:
@@ -92,11 +103,8 @@ class Plan:
 
     @property
     def stiff_method(self) -> str:
-        """A multistep method factors seldom, but must start anew after each jump, corner and draw of noise."""
-        if self.circuit.n <= LARGEST_IN_LANES or self.noisy or self.scales.jumps:
-            return "stiff"
-        pieces = sum(len(signal.segments(self.settings.stop).begin) for signal in self.excitation.signals)
-        return "bdf" if pieces < 40 else "stiff"
+        """A multistep method factors seldom."""
+        return "bdf" if self.circuit.n > LARGEST_IN_LANES and self._smooth else "stiff"
 
     @cached_property
     def stable_step(self) -> Array:

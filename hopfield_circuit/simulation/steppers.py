@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hopfield_circuit.engine import (
+    adams,
     bdf,
+    coarse,
     exponential,
     implicit,
     model,
@@ -61,9 +63,25 @@ def _staged(cls: type[stages.Stages], table: tableaus.Tableau, layout: Layout, t
 
 
 def _runge_kutta(table: tableaus.Tableau, plan: "Plan", layout: Layout, tile: Tile) -> Built:
-    members = {"reuses_last": np.array_equal(table.a[-1], table.a[-2]), "patience": plan.patience}
-    struct = _staged(runge_kutta.RungeKutta, table.on_differences(), layout, tile, **members)
+    reuses_last = np.array_equal(table.a[-1], table.a[-2])
+    struct = _staged(runge_kutta.RungeKutta, table.on_differences(), layout, tile, reuses_last=reuses_last)
     return Built(struct, runge_kutta.step, stages.between)
+
+
+def _adams(plan: "Plan", layout: Layout, tile: Tile) -> Built:
+    stepped = tile.model
+    again = coarse.couple if len(stepped.products) > stepped.first_product[-1] else model.couple
+    tile.careful = True
+    struct = layout.struct(
+        adams.Adams,
+        tile.real,
+        tile=tile,
+        evaluate_again=(again if stepped.smooth else model.evaluate).address(stepped),
+        differences=layout.array(tile.real, adams.ROWS),
+        **{name: layout.array(tile.real) for name in ("rate", "rise", "surprise")},
+        **{name: layout.per_lane(tile.real, adams.ROWS) for name in ("spans", "shares", "integrals")},
+    )
+    return Built(struct, adams.step, adams.between)
 
 
 def _rosenbrock(plan: "Plan", layout: Layout, tile: Tile) -> Built:
@@ -181,6 +199,7 @@ METHODS = {
     "euler": Method(partial(_runge_kutta, tableaus.EULER), stable_up_to=2.0),
     "rk4": Method(partial(_runge_kutta, tableaus.RK4), stable_up_to=2.785),
     "rk45": Method(partial(_runge_kutta, tableaus.RK45), adaptive=True),
+    "adams": Method(_adams, adaptive=True),
     "stiff": Method(_rosenbrock, adaptive=True, implicit=True),
     "bdf": Method(_bdf, adaptive=True, implicit=True),
     "implicit": Method(_implicit, adaptive=True, implicit=True),

@@ -52,7 +52,14 @@ class Workspace:
         self.plan, self.layout, self.threads = plan, (layout := Layout(circuit.n, lanes)), threads
         signals = build_signals(layout, len(excitation.signals))
         stepped, drives = build_model(
-            circuit, excitation, layout, signals, plan.real, coupled=not plan.sweeps, threads=threads
+            circuit,
+            excitation,
+            layout,
+            signals,
+            plan.real,
+            coupled=not plan.sweeps,
+            nudged=plan.name == "adams",
+            threads=threads,
         )
         meter = stepped
         if plan.real != np.float64 or plan.noisy or plan.sweeps or plan.sampling:
@@ -81,6 +88,7 @@ class Workspace:
             unbiased=plan.real == np.float64 and plan.rounding.unbiased,
             holds=scales.jumps,
             max_steps=settings.max_steps if plan.method.adaptive else np.inf,
+            patience=plan.patience * (3 if plan.name == "adams" else 1),
             ceiling=1e100 if plan.real == np.float64 else 1e30,
             streams=layout.per_lane(np.uint32, 2),
             memo=np.zeros(driver.MEMO_SIZE, np.int64),
@@ -158,7 +166,7 @@ class Workspace:
             lasting = signals[NOISE].at(np.reshape(stop, (-1, 1)), stop)[:, 0] != 0
             still = np.where(lasting | (plan.excitation.constant_noise is not None), np.inf, still)
         put(tile.watch.still, still)
-        only_zigzags = plan.noisy or not (plan.method.adaptive or plan.clocked or plan.scales.can_oscillate)
+        only_zigzags = plan.noisy or not (plan.clocked or plan.scales.can_oscillate)
         put(tile.watch.free, np.array([np.inf]) if only_zigzags else table.free)
         if plan.sampling:
             times = np.atleast_2d(of_runs(plan.sampling.taken_at, runs)).T

@@ -129,7 +129,7 @@ def test_a_stiff_circuit_takes_few_steps_under_auto(n, density, runs):
 
 def test_auto_notices_stiffness_that_comes_from_the_gain():
     result = hc.simulate(hc.Circuit([[-1.0]], 0.5), stop=10, gain=np.array([1.0, 1e7]))
-    assert result.method == "rk45 and stiff" and result.steps.max() < 1000
+    assert result.method == "adams and stiff" and result.steps.max() < 1000
     assert result.v[1, 0] == pytest.approx(0.5, abs=1e-5)
 
 

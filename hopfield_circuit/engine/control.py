@@ -1,0 +1,101 @@
+"""What adaptive methods share: the size of an error, accepting a step, and giving up on a stiff run."""
+
+from typing import Any
+
+from hopfield_circuit.engine.codes import RUNNING, STIFF
+from hopfield_circuit.engine.jit import inline
+from hopfield_circuit.engine.model import lane_max, lane_sum
+from hopfield_circuit.engine.signals import SAME_TIME
+from hopfield_circuit.engine.simd import doubles, is_single, like, maximum, minimum, where
+from hopfield_circuit.engine.structs import zeros
+
+_STIFF_STEPS = 15
+
+
+@inline
+def _floor(tile: Any, scale: Any) -> Any:
+    scale = maximum(doubles(lane_max(tile.model, scale)), 1e-280)
+    floor = minimum(scale * tile.floor, tile.atol / tile.rtol)
+    # Single precision leaves more error than 1e-7 of the largest voltage in any case.
+    return like(zeros(tile), maximum(floor, scale * (1e-7 / tile.rtol if is_single(zeros(tile)) else 0.0)))
+
+
+@inline
+def largest(tile: Any, j: int, u: Any, size: Any, undriven: Any) -> Any:
+    """Take vector `j`'s voltages `u` into the largest so far: of all nodes, and of those that no input reaches."""
+    return maximum(size, abs(u)), maximum(undriven, abs(u) * tile.undriven[j]) if tile.partly_undriven else undriven
+
+
+@inline
+def floors(tile: Any, size: Any, undriven: Any) -> Any:
+    """The voltages below which errors count as absolute: for the driven nodes, and for those that no input reaches.
+
+    Each shrinks with its nodes' state, so a tiny one is still followed.
+    """
+    return _floor(tile, size), _floor(tile, undriven)
+
+
+@inline
+def error_floor(tile: Any, block: int) -> Any:
+    """The `floors` of the state `y`."""
+    size = undriven = doubles(0.0)
+    for j in range(block, tile.model.vectors, tile.model.blocks):
+        size, undriven = largest(tile, j, tile.y[j], size, undriven)
+    return floors(tile, size, undriven)
+
+
+@inline
+def tolerated(tile: Any, floors: Any, j: int, size: Any) -> Any:
+    """The voltages that the errors in vector `j` are relative to, if its own have this `size`."""
+    floor = where(tile.undriven[j] > 0.0, floors[1], floors[0]) if tile.partly_undriven else floors[0]
+    size = like(floor, size) + minimum(floor, tile.linear_range[j])
+    return maximum(size, 1e-37 if is_single(size) else 1e-300)
+
+
+@inline
+def error_scale(tile: Any, floors: Any, j: int) -> Any:
+    """As `tolerated`, for the step from `before` to `y`."""
+    return tolerated(tile, floors, j, maximum(abs(tile.y[j]), abs(tile.before[j])))
+
+
+@inline
+def error_square(model: Any, squares: Any, worst: Any) -> Any:
+    """The mean square error, unless a few nodes of a large circuit hold all of it."""
+    return doubles(maximum(lane_sum(model, squares) / model.n, lane_max(model, worst) * 0.003))
+
+
+@inline
+def shortest_step(tile: Any, block: int) -> Any:
+    """A step this short is accepted whatever its error."""
+    return maximum(tile.t[block] * (4 * SAME_TIME), tile.shortest_step)
+
+
+@inline
+def verdict(tile: Any, block: int, square: Any) -> Any:
+    """Which lanes' steps stand, given the square of their errors in units of the tolerance."""
+    forced = tile.h[block] <= 1.5 * shortest_step(tile, block)
+    return (tile.status[block] == RUNNING) & ((square <= 1.0) | forced)
+
+
+@inline
+def propose(tile: Any, block: int, accepted: Any, factor: Any) -> None:
+    """Announce the verdict, and ask for a next step that is `factor` times as long."""
+    h, wanted = tile.h[block], tile.wanted[block]
+    cut_short = accepted & (factor > 1.0) & (h < wanted)
+    tile.wanted[block] = maximum(where(cut_short, maximum(h * factor, wanted), h * factor), shortest_step(tile, block))
+    tile.accepted[block] = accepted
+
+
+@inline
+def slow(tile: Any, block: int) -> Any:
+    """Which runs would, at their present pace, cost more than an implicit method does."""
+    tried = (tile.steps[block] > 0.1 * tile.patience) & (tile.accepted[block] > 0.0)
+    return tried & (tile.stop[block] - tile.t[block] > tile.patience * tile.h[block])
+
+
+@inline
+def note_stiffness(tile: Any, block: int, suspects: Any, limited: Any) -> None:
+    """Give up on those `suspects` whose steps have been `limited` by stability for a while."""
+    count, status = tile.held_back[block], tile.status[block]
+    tile.held_back[block] = count = where(suspects, where(limited, count + 1.0, 0.8 * count), count)
+    tile.status[block] = where((count >= _STIFF_STEPS) & (status == RUNNING), STIFF, status)
