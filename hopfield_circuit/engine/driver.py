@@ -43,7 +43,7 @@ def _begin(tile: Any) -> None:
         tile.status[block] = RUNNING
         tile.accepted[block] = 1.0
         tile.draws[block] = -1.0
-        tile.watch.distance[block] = np.inf
+        tile.watch.distance[block] = tile.watch.settled[block] = np.inf
         model.signals.horizon[block] = tile.stop[block]
         if any_of(tile.spread[block] != 0.0):
             _draw(tile, block, tile.draws[block])

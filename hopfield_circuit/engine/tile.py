@@ -62,7 +62,7 @@ class Watch(Struct):
     speed: Lanes  # of the fastest node in the last step
     middle: Lanes  # of the last step
     distance: Lanes  # from rest, estimated
-    settled: Lanes  # when the run last came to rest
+    settled: Lanes  # when the run last came to rest; infinite while it moves
     anchor: DoubleVectors  # a state from which the run has not strayed by more than the band of rest
     anchored: Lanes  # since when
     swing: Lanes  # signed travel since the last turn, along a fixed direction

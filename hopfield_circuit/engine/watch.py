@@ -66,8 +66,8 @@ def _note_distance(tile: Any, block: int, accepted: Any, move: Any, lag: Any) ->
         before = watch.distance[block]
         share = rough_log2(before / band) / rough_log2(before / distance)
         settled = where(before < np.inf, watch.middle[block] + gap * minimum(maximum(doubles(share), 0.0), 1.0), 0.0)
-    arrived = accepted & (distance <= band) & (watch.distance[block] > band)
-    watch.settled[block] = where(arrived, settled, watch.settled[block])
+    settled = where(watch.settled[block] < np.inf, watch.settled[block], settled)
+    watch.settled[block] = where(accepted, where(distance <= band, settled, np.inf), watch.settled[block])
     watch.distance[block] = where(accepted, distance, watch.distance[block])
     watch.speed[block] = where(accepted, speed, watch.speed[block])
     watch.middle[block] = where(accepted, middle, watch.middle[block])
@@ -166,7 +166,7 @@ def _coast(tile: Any, block: int, idle: Any, close: Any) -> Any:
 
 @Leaf
 def finish(tile: Any, _: int) -> int:
-    """Leave each run's final values in the meter, and say how it ended."""
+    """Leave each run's final values in the meter, and say how it ended. Returns whether it has slopes too."""
     model, meter, watch = tile.model, tile.meter, tile.watch
     for block in range(model.blocks):
         while any_of(watch.magnified[block] > 0.0):
@@ -211,4 +211,4 @@ def finish(tile: Any, _: int) -> int:
             tile.status[block] = where(
                 stable, where(watch.still[block] < tile.stop[block], SETTLED, ENDED), tile.status[block]
             )
-    return 0
+    return int(doubtful)

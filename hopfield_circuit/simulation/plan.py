@@ -94,7 +94,11 @@ class Plan:
 
     @property
     def _explicit_method(self) -> str:
-        return "adams" if self._smooth and self.circuit.curves.max() <= LINEAR else "rk45"
+        """Adams' method needs fewer evaluations, but more work between them, and every node must be smooth."""
+        circuit, per_node = self.circuit, self.scales.work / self.circuit.n
+        # In a large sparse circuit some node is always switching, and its few neighbours feel that as a corner.
+        pays = circuit.n >= 12 and (circuit.n <= 1000 or per_node > 200)
+        return "adams" if pays and self._smooth and circuit.curves.max() <= LINEAR else "rk45"
 
     @property
     def stiff_rtol(self) -> float:

@@ -6,6 +6,7 @@ from hopfield_circuit.circuit import Constant, IntArray, Settings
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine import codes
 from hopfield_circuit.simulation.execution import execute, some_runs
+from hopfield_circuit.simulation.lyapunov import surely_stable
 from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.snapshot import snapshot
 from hopfield_circuit.simulation.stability import Rates, growing_modes
@@ -23,7 +24,9 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
     highest, implicit = status.max(), method.endswith(("stiff", "bdf")) and not plan.noisy
     if highest == codes.RESTING or implicit:
         resting = status == codes.RESTING
-        doubtful = resting | (status == codes.ENDED) if implicit else resting
+        doubtful = resting | (implicit & (status == codes.ENDED))
+        for runs in _batches(plan, np.flatnonzero(resting)) if not plan.excitation.feedback else ():
+            doubtful[runs] = ~surely_stable(plan.circuit, outcome.slopes[runs], runs)
         rates = _growing_modes(plan, outcome, np.flatnonzero(doubtful))
         status[resting] = np.where(np.isnan(outcome.ends[2, resting]), codes.ENDED, codes.SETTLED)
         held = implicit & (np.abs(rates) * np.minimum(outcome.ends[4], plan.dt) > 2) & (rates.real * plan.end > 10)

@@ -34,12 +34,14 @@ class Outcome(NamedTuple):
 
     u: Array
     v: Array
+    slopes: Array  # dV/du, of the runs that came to rest
     ends: Array  # (5, runs): energy, status code, settling time, steps, and the length of a further step
     trace: tuple[Array, Array, Array] | None  # u, v and energy
 
     def replace_runs(self, runs: IntArray, other: "Outcome") -> None:
         """Overwrite `runs` with the outcome of running them again."""
         self.u[runs], self.v[runs], self.ends[:, runs] = other.u, other.v, other.ends
+        self.slopes[runs] = other.slopes
         for whole, part in zip(self.trace or (), other.trace or (), strict=True):
             whole[runs] = part
 
@@ -198,8 +200,8 @@ class Workspace:
                 break
             report(float(np.mean(tile.t / tile.stop)))
             budget = int(budget * min(_SLICE_SECONDS / (time.perf_counter() - began), 8)) + 1
-        watch.finish(tile)
-
+        if watch.finish(tile):
+            outcome.slopes[runs] = self.layout.grid(tile.meter.slopes)[:, :count].T
         outcome.u[runs], outcome.v[runs] = self._u[:, :count].T, self._v[:, :count].T
         ends = outcome.ends[:, runs]
         ends[0] = tile.meter.energy[:count] if tile.weigh else np.nan

@@ -30,7 +30,7 @@ def test_order(method, order):
     assert np.log2(errors[0] / errors[1]) == pytest.approx(order, abs=0.2)
 
 
-@pytest.mark.parametrize("method", ["rk45", "stiff", "bdf"])
+@pytest.mark.parametrize("method", ["rk45", "adams", "stiff", "bdf"])
 @pytest.mark.parametrize("rtol", [1e-4, 1e-7, 1e-10])
 def test_error_follows_the_tolerance_along_the_trajectory(method, rtol):
     trace = hc.simulate(CIRCUIT, SETTINGS, method=method, rtol=rtol, record=37).trace
@@ -129,7 +129,7 @@ def test_a_stiff_circuit_takes_few_steps_under_auto(n, density, runs):
 
 def test_auto_notices_stiffness_that_comes_from_the_gain():
     result = hc.simulate(hc.Circuit([[-1.0]], 0.5), stop=10, gain=np.array([1.0, 1e7]))
-    assert result.method == "adams and stiff" and result.steps.max() < 1000
+    assert result.method == "rk45 and stiff" and result.steps.max() < 1000
     assert result.v[1, 0] == pytest.approx(0.5, abs=1e-5)
 
 

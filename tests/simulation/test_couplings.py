@@ -80,7 +80,7 @@ def test_every_value_may_differ_between_runs(method, runs):
         np.testing.assert_allclose(result.u[k], expected[-1], atol=3e-5)
 
 
-@pytest.mark.parametrize("method", ["rk45", "stiff"])
+@pytest.mark.parametrize("method", ["rk45", "adams", "stiff"])
 @pytest.mark.parametrize("runs", [1, 18])
 def test_instantaneous_units_multipliers_and_node_resistors(method, runs):
     T, G = np.zeros((2, 4, 4))

@@ -83,7 +83,7 @@ def test_memory_does_not_grow_with_the_steps():
     assert peak(20_000) < 1.5 * peak(10)
 
 
-@pytest.mark.parametrize("method", ["rk45", "stiff", "etd2"])
+@pytest.mark.parametrize("method", ["rk45", "adams", "stiff", "etd2"])
 def test_memory_is_freed_without_the_garbage_collector(method):
     T, I = network(20)
     hc.simulate(hc.Circuit(T, [I, I]), stop=1, method=method, record=5)

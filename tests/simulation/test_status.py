@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.integrate import solve_ivp
 
 import hopfield_circuit as hc
 from hopfield_circuit import Status
+from hopfield_circuit.simulation.lyapunov import surely_stable
 
 LATCH = np.array([[0, -1.0], [-1, 0]])
 RING = -np.roll(np.eye(3), 1, axis=1)
@@ -13,13 +15,35 @@ def status(circuit, **settings):
     return hc.simulate(circuit, **settings).status[0]
 
 
-@pytest.mark.parametrize("method", ["auto", "stiff", "bdf", "etd2", "rk4", "exact"])
+@pytest.mark.parametrize("method", ["auto", "adams", "stiff", "bdf", "etd2", "rk4", "exact"])
 @pytest.mark.parametrize("scale", [1e-9, 1.0])
 def test_settling_time_of_an_rc(method, scale):
     result = hc.simulate(hc.Circuit([[0.0]], scale, 1e3, 1e-9), stop=2e-5, method=method)
     assert result.status[0] == Status.SETTLED
     assert result.settling_time[0] == pytest.approx(1e-6 * np.log(1000), rel=0.06)
     assert result.u[0, 0] == pytest.approx(1e3 * scale * -np.expm1(-20), rel=1e-6)
+
+
+@pytest.mark.parametrize("method", ["rk45", "adams"])
+def test_a_run_that_comes_to_rest_as_its_voltages_still_grow_has_a_settling_time(method):
+    # The band of rest widens with the largest voltage, so some of these runs enter it without a step that crosses it.
+    result = hc.simulate(
+        hc.Circuit([[0.0]], 1.0), stop=30, initial=np.linspace(-0.9, 0.9, 20_000)[:, None], method=method
+    )
+    np.testing.assert_allclose(result.settling_time, np.log(1000 * np.linspace(1.9, 0.1, 20_000)), rtol=0.15)
+
+
+@pytest.mark.parametrize("n, density", [(5, 1), (40, 1), (600, 0.01)])
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_the_quick_proof_of_stability_agrees_with_eigenvalues(n, density, symmetric):
+    rng = np.random.default_rng(n)
+    T = rng.normal(size=(n, n)) * (rng.random((n, n)) < density) / np.sqrt(n * density)
+    T, (R, C) = (T + T.T) / 2 if symmetric else T, rng.uniform(0.5, 2, (2, n))
+    slopes = rng.random((6, n)) * (rng.random((6, n)) < 0.5) * np.geomspace(0.1, 30, 6)[:, None]
+    proved = surely_stable(hc.Circuit(sparse.csr_array(T) if density < 1 else T, R=R, C=C), slopes, np.arange(6))
+    stable = np.linalg.eigvals((T * slopes[:, None] - np.diag(1 / R)) / C[:, None]).real.max(axis=1) < 0
+    assert proved[0] and not stable.all()
+    assert (proved == stable).all() if symmetric else (proved <= stable).all()
 
 
 def test_a_slow_mode_is_not_mistaken_for_rest():
@@ -125,7 +149,7 @@ def test_a_slow_unbiased_anneal_ends_at_the_right_corner(seed, method):
     np.testing.assert_allclose(result.u[0], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("method", ["rk45", "stiff", "bdf"])
+@pytest.mark.parametrize("method", ["rk45", "adams", "stiff", "bdf"])
 def test_a_tiny_undriven_part_is_followed_beside_a_large_driven_one(method):
     result = hc.simulate(hc.Circuit([[0, 0], [0, 2]], [1, 0], C=[1e-2, 1]), stop=28, initial=[0, -1e-12], method=method)
     alone = solve_ivp(lambda t, u: 2 * np.tanh(u) - u, (0, 28), [-1e-12], "DOP853", rtol=1e-11, atol=1e-300)

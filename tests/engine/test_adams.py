@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.integrate import solve_ivp
+from scipy.special import expit
+
+import hopfield_circuit as hc
+from hopfield_circuit.engine import coarse
+from hopfield_circuit.engine.model import Model
+from hopfield_circuit.engine.processor import byte_lanes
+from hopfield_circuit.simulation.coarse import coarse_step
+from hopfield_circuit.simulation.layout import Layout
+
+CURVES = {
+    "tanh": np.tanh,
+    "sigmoid": lambda x: expit(2 * x),
+    "logistic": expit,
+    "linear": lambda x: x,
+    "clip": lambda x: np.clip(x, -1, 1),
+}
+
+
+def network(n, seed=0, runs=1):
+    rng = np.random.default_rng(seed)
+    upper = np.triu(rng.normal(size=(n, n)), 1) / np.sqrt(n)
+    return upper + upper.T, 0.1 * rng.normal(size=n), 0.1 * rng.normal(size=(runs, n))
+
+
+def reference(rate, stop, start, times=None):
+    return solve_ivp(rate, (0, stop), start, "DOP853", times or [stop], rtol=1e-11, atol=1e-13, max_step=0.2).y.T
+
+
+@pytest.mark.parametrize("n, runs", [(13, 1), (13, 40), (70, 33), (300, 16)])
+@pytest.mark.parametrize("precision, rtol", [("single", 1e-6), ("double", 1e-6), ("double", 1e-9)])
+def test_an_anneal_matches_scipy_with_fewer_evaluations_than_runge_kutta(n, runs, precision, rtol):
+    T, I, starts = network(n, runs=runs)
+    settings = hc.Settings(stop=20, gain=hc.Geometric(0.3, 10), initial=starts, precision=precision, rtol=rtol)
+    result = hc.simulate(hc.Circuit(T, I), settings)
+    expected = reference(lambda t, u: T @ np.tanh(0.3 * (100 / 3) ** (t / 20) * u) + I - u, 20, starts[-1])
+    assert result.method == "adams" and np.abs(result.u[-1] - expected).max() < 30 * rtol
+    assert 2 * result.steps.mean() < 0.8 * 7 * hc.simulate(hc.Circuit(T, I), settings, method="rk45").steps.mean()
+
+
+@given(seed=st.integers(0, 10**6), n=st.integers(1, 60), curves=st.lists(st.sampled_from(list(CURVES)), min_size=1))
+def test_unlike_amplifiers_follow_scipy_all_the_way(seed, n, curves):
+    rng = np.random.default_rng(seed)
+    T, I, start = rng.normal(size=(n, n)) / np.sqrt(n) / 2, *rng.normal(size=(2, n))
+    (R, C, gain), swing, offset = rng.uniform(0.5, 1.5, (3, n)), rng.uniform(-1, 1, n), rng.normal(size=n)
+    names = np.resize(curves[:3], n)
+
+    def rate(t, u):
+        x = gain * (1 + t / 5) * (u - offset)
+        return (T @ (swing * np.select([names == c for c in CURVES], [g(x) for g in CURVES.values()])) + I - u / R) / C
+
+    circuit, times = hc.Circuit(T, I, R, C, names, gain=gain, swing=swing, offset=offset), [0.01, 0.7, 2.2, 5]
+    result = hc.simulate(circuit, stop=5, gain=hc.Linear(1, 2), initial=start, runs=16, method="adams", record=times)
+    expected = reference(rate, 5, start, times)
+    assert np.abs(result.trace.u - expected).max() < 3e-5 * np.abs(expected).max()
+
+
+def test_it_starts_from_rest_and_anew_at_each_run_s_own_corners():
+    delays = np.linspace(0, 3, 20)
+    circuit = hc.Circuit([[0.0]], sources=[hc.Pulse(0, 1, delay=delays, rise=1.0, width=1.0, fall=0.0)])
+    result = hc.simulate(circuit, stop=6, method="adams")
+    np.testing.assert_allclose(result.u[:, 0], (1 + (np.exp(-1) - 1) / np.e) * np.exp(delays - 4), rtol=1e-5)
+    assert result.steps.max() < 150
+
+
+def test_a_run_does_not_depend_on_its_neighbours():
+    T, I, starts = network(64, runs=32)
+    settings, others = hc.Settings(stop=30, gain=3.0), np.vstack([starts[:1], 30 * starts[1:]])
+    first, second = (hc.simulate(hc.Circuit(T, I), settings, initial=u) for u in (starts, others))
+    np.testing.assert_array_equal(first.u[0], second.u[0])
+
+
+def test_only_the_runs_that_are_stiff_or_diverge_are_given_up():
+    circuit = hc.Circuit(-np.eye(12), np.linspace(0.1, 0.5, 12))
+    result = hc.simulate(circuit, stop=10, gain=np.array([1.0, 1e7] * 4))
+    assert result.method == "adams and stiff" and result.steps.max() < 1000
+    np.testing.assert_allclose(result.v[1], circuit.I, atol=1e-5)
+    growing = hc.Circuit(np.eye(12), 1.0, transfer="linear")
+    assert list(hc.simulate(growing, stop=500, gain=np.array([0.5, 2] * 4)).status) == ["settled", "diverged"] * 4
+
+
+def coarse_product(T, changes, real):
+
+    layout = Layout(*changes.shape)
+    arrays = {name: layout.array(real) for name in ("v", "coupled", "nudges")}
+    product = coarse_step(hc.Circuit(T), real, layout.lanes).bind(layout, arrays)
+    layout.grid(arrays["nudges"])[:] = changes
+    coarse.couple(Model(real, n=layout.n, blocks=layout.blocks, products=[product], **arrays))
+    return layout.grid(arrays["coupled"])
+
+
+@pytest.mark.skipif(not byte_lanes(), reason="this processor has no product of bytes")
+class TestProductOfBytes:
+    @given(
+        seed=st.integers(0, 10**6),
+        n=st.integers(48, 600),
+        lanes=st.sampled_from([16, 32]),
+        real=st.sampled_from([np.float32, np.float64]),
+        tails=st.sampled_from([1, 5]),
+    )
+    def test_it_is_right_to_a_few_percent_at_any_scale(self, seed, n, lanes, real, tails):
+        rng = np.random.default_rng(seed)
+        T = rng.normal(size=(n, n)) * 10 ** rng.uniform(-6, 0, (n, 1))
+        changes = rng.normal(size=(n, lanes)) ** tails * 10 ** rng.uniform(-12, 0, lanes)
+        error = (coarse_product(T, changes, real) - T @ changes) / np.linalg.norm(T, axis=1)[:, None]
+        assert (np.linalg.norm(error, axis=0) < 0.1 * np.linalg.norm(changes, axis=0)).all()
+
+    @pytest.mark.parametrize("sign", [1, -1])
+    def test_the_largest_sums_do_not_overflow(self, sign):
+        T, changes = sign * np.ones((517, 517)), np.ones((517, 16)) * np.arange(1, 17)
+        changes[:, 8:] *= np.arange(517)[:, None] < np.array([1, 2, 9, 17, 64, 255, 256, 300])
+        np.testing.assert_allclose(coarse_product(T, changes, np.float32), T @ changes, rtol=0.07)
+
+    def test_a_coupling_that_rounding_would_change_is_left_exact(self):
+        assert coarse_step(hc.Circuit(1000 * np.eye(1000) - 1), np.float32, 16) is None
