@@ -281,19 +281,20 @@ def step(method: Any, flags: int) -> int:
 
 
 @Leaf
-def between(method: Any, _: int) -> int:
-    """Dense output, along the corrector's polynomial."""
+def between(method: Any, block: int) -> int:
+    """Dense output, back from the step's end along the corrector's polynomial."""
     tile, model, table = method.tile, method.tile.model, method.differences
-    for block in range(model.blocks):
-        order, h, k = like(zeros(method), method.order[block]), tile.h[block], _first_row(method, block)
-        x, weights = like(order, tile.fraction[block]), registers(order, ROWS)
-        _integrate(method, block, x, weights, 0)
-        last = _weight(weights, 0, order)
+    order, h, k = like(zeros(method), method.order[block]), tile.h[block], _first_row(method, block)
+    x, weights = like(order, tile.fraction[block]), registers(order, ROWS)
+    _integrate(method, block, x, weights, 0)
+    for r in range(ROWS):
+        weights[r] -= method.integrals[block * ROWS + r]
+    last = _weight(weights, 0, order)
+    for r in range(1, ROWS):
+        weights[r - 1] = where(order > r, weights[r - 1], 0.0)
+    for j in range(block, model.vectors, model.blocks):
+        rise = method.surprise[j] * last
         for r in range(1, ROWS):
-            weights[r - 1] = where(order > r, weights[r - 1], 0.0)
-        for j in range(block, model.vectors, model.blocks):
-            rise = method.surprise[j] * last
-            for r in range(1, ROWS):
-                rise += table[k + r] * weights[r - 1]
-            tile.meter.u[j], k = tile.before[j] + h * (rise + table[k] * x), k + ROWS
+            rise += table[k + r] * weights[r - 1]
+        tile.recorder.states[j], k = tile.y[j] + h * (rise + table[k] * (x - 1.0)), k + ROWS
     return 0

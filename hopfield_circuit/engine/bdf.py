@@ -182,5 +182,5 @@ def between(method: Any, _: int) -> int:
     tile, points = method.tile, min(method.counts[_ORDER] + 2, method.counts[_KNOWN])
     _interpolate(method, flat(tile.t)[0] + flat(tile.h)[0] * flat(tile.fraction)[0], points)
     for j in range(tile.model.vectors):
-        tile.meter.u[j] = _blend(method, points, j)
+        tile.recorder.states[j] = _blend(method, points, j)
     return 0

@@ -3,9 +3,9 @@
 from typing import Any
 
 from hopfield_circuit.engine.codes import CLIP, DEADZONE, LINEAR, LOGISTIC, RELU, SIGMOID, STEP, TANH
-from hopfield_circuit.engine.elementary import LN2, exp, log1p, tanh
+from hopfield_circuit.engine.elementary import exp, log_ratio, tanh
 from hopfield_circuit.engine.jit import inline
-from hopfield_circuit.engine.simd import like, maximum, minimum, polynomial, where
+from hopfield_circuit.engine.simd import copysign, like, maximum, minimum, polynomial, where
 
 _SMALL_TANH_MOMENT = (1 / 2, -1 / 4, 1 / 9, -17 / 360, 31 / 1575)
 
@@ -44,20 +44,23 @@ def slope(curve: int, x: Any, model: Any, j: int) -> Any:
 
 
 @inline
-def moment(curve: int, x: Any, model: Any, j: int) -> Any:
-    """The integral of ``s g'(s)`` from 0 to `x`. Unlike the inverse of ``g``, it stays finite at saturation."""
-    if curve <= LOGISTIC:
-        a = minimum(abs(x) * (0.5 if curve == LOGISTIC else 1.0), 40.0)
-        e = exp(-2.0 * a)
-        small = a * a * polynomial(a * a, _SMALL_TANH_MOMENT)
-        return where(a < 0.05, small, LN2 - log1p(e) - 2.0 * a * e / (e + 1.0)) * (0.5 if curve == SIGMOID else 1.0)
-    if curve == LINEAR:
-        return 0.5 * x * x
-    if curve == RELU:
-        return 0.5 * x * maximum(x, 0.0)
+def moment(curve: int, x: Any, v: Any, model: Any, j: int) -> Any:
+    """The swing times the integral of ``s g'(s)`` from 0 to `x`, where the output is `v`.
+
+    Unlike the inverse of ``g``, it stays finite at saturation.
+    """
+    swing = model.swing[j]
+    if curve <= LOGISTIC:  # of tanh it is log(1 + |tanh x|) - |x| (1 - |tanh x|)
+        a, whole = minimum(abs(x) * (0.5 if curve == LOGISTIC else 1.0), 40.0), maximum(abs(swing), 1e-300)
+        part = abs(v) if curve == TANH else abs(2.0 * v - swing)
+        large = whole * log_ratio(whole + part, whole) - a * (whole - part)
+        small = whole * a * a * polynomial(a * a, _SMALL_TANH_MOMENT)
+        return copysign(where(a < 0.05, small, large), swing) * (0.5 if curve == SIGMOID else 1.0)
+    if curve <= RELU:
+        return 0.5 * x * v
     if curve <= DEADZONE:
         end = minimum(maximum(x, model.low[j]), model.high[j])
         start = minimum(maximum(model.low[j], 0.0), model.high[j])
         inside = 0.5 * (end * end - start * start)
-        return inside if curve == CLIP else 0.5 * x * x - inside
+        return swing * (inside if curve == CLIP else 0.5 * x * x - inside)
     return like(x, 0.0)

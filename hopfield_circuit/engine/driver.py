@@ -10,7 +10,7 @@ from hopfield_circuit.engine.memory import flat
 from hopfield_circuit.engine.model import units
 from hopfield_circuit.engine.noise import GOLDEN, gaussian, scramble
 from hopfield_circuit.engine.processor import FLUSH_DENORMALS, exchange_float_mode
-from hopfield_circuit.engine.recording import AT_START, IN_STEP
+from hopfield_circuit.engine.recording import AT_START, IN_STEP, is_due
 from hopfield_circuit.engine.signals import SAME_TIME
 from hopfield_circuit.engine.simd import WIDTH, any_of, minimum, rint, where, words
 from hopfield_circuit.engine.structs import call
@@ -18,6 +18,7 @@ from hopfield_circuit.engine.tile import OBSERVED, STALE
 from hopfield_circuit.engine.watch import NOISY_STEPS_WATCHED, magnify, rest, review
 
 _BEGUN, _STALE, _SYNCED, MEMO_SIZE = range(4)
+_SAMPLED = 4  # beside the bits that a stepper is told
 
 
 @inline
@@ -66,7 +67,7 @@ def _pass_breaks(tile: Any, block: int) -> None:
 
 @inline
 def _plan(tile: Any, block: int) -> int:
-    """Choose each lane's step so that it lands on the next break, tick or draw. Returns `STALE` and `OBSERVED` bits."""
+    """Choose each lane's step so that it lands on the next break, tick or draw. Returns the bits that apply."""
     model, t, stop, dt = tile.model, tile.t[block], tile.stop[block], tile.dt[block]
     running, flags = tile.status[block] == RUNNING, 0
     if any_of(tile.next_break[block] <= t * (1 + SAME_TIME)):
@@ -101,8 +102,8 @@ def _plan(tile: Any, block: int) -> int:
         flags |= OBSERVED if tile.unbiased or any_of(running & (arrival >= watched_from)) else 0
     elif not quiet or any_of(~running | (arrival + NOISY_STEPS_WATCHED * dt >= watched_from)):
         flags |= OBSERVED
-    if tile.recorder.samples and any_of(tile.recorder.due[block] <= arrival * (1 + SAME_TIME)):
-        flags |= OBSERVED
+    if tile.recorder.samples and any_of(is_due(tile, block)):
+        flags |= _SAMPLED if tile.careful else _SAMPLED | OBSERVED
     return flags
 
 
@@ -124,7 +125,7 @@ def advance(tile: Any, budget: int) -> int:
                 tile.before[j] = tile.y[j]
         call(tile.stepper.step, tile.stepper, flags)
         memo[_SYNCED] = flags & OBSERVED
-        if flags & OBSERVED and tile.recorder.samples:
+        if flags & _SAMPLED:
             call(tile.recorder.record, tile, IN_STEP)
         running = False
         for block in range(model.blocks):

@@ -89,11 +89,11 @@ def etd2(method: Any, _: int) -> int:
 
 
 @Leaf
-def between(method: Any, _: int) -> int:
+def between(method: Any, block: int) -> int:
     """Along each node's own RC curve."""
     tile, model = method.tile, method.tile.model
-    for j in range(model.vectors):
-        block = j & (model.blocks - 1)
+    for j in range(block, model.vectors, model.blocks):
         z = maximum(tile.h[block] * doubles(model.elastance[j] * model.leak[j]), 1e-200)
-        tile.meter.u[j] = tile.before[j] + (tile.y[j] - tile.before[j]) * (expm1(-z * tile.fraction[block]) / expm1(-z))
+        share = expm1(-z * tile.fraction[block]) / expm1(-z)
+        tile.recorder.states[j] = tile.before[j] + (tile.y[j] - tile.before[j]) * share
     return 0

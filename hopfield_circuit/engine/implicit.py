@@ -61,5 +61,5 @@ def between(method: Any, _: int) -> int:
     """Along a straight line."""
     tile = method.tile
     for j in range(tile.model.vectors):
-        tile.meter.u[j] = tile.before[j] + (tile.y[j] - tile.before[j]) * tile.fraction[0]
+        tile.recorder.states[j] = tile.before[j] + (tile.y[j] - tile.before[j]) * tile.fraction[0]
     return 0

@@ -121,6 +121,21 @@ def load(_: Any, model: Any, data: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def gathered(_: Any, data: Any, places: Any) -> Any:
+    """The vector of ``data[places[0]]``, ``data[places[1]]``, ..."""
+    vector = Vector(data.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = vector.llvm(ir.Undefined)
+        for k in range(WIDTH):  # a processor's own gather instruction is often slower
+            place = builder.load(builder.gep(values[1], [_I64(k)]))
+            value = builder.insert_element(value, builder.load(builder.gep(values[0], [place])), _I32(k))
+        return value
+
+    return vector(data, places), emit
+
+
+@intrinsic
 def store(_: Any, data: Any, offset: Any, value: Any, count: Any) -> Any:
     """Write at most `count` of `value`'s scalars, from ``data[offset]`` on."""
     vector, counter = Vector(data.dtype, value.width), Vector(types.uint32, value.width)

@@ -235,12 +235,13 @@ def weigh(model: Any, drives: int) -> int:
         begin, end, curve, annealed = _span(model, span)
         for j in range(begin >> 4, (end + 15) >> 4):
             gain, offset, v = total_gain(model, j, annealed), model.offset[j], model.v[j]
-            moment = curves.moment(curve, gain * (model.u[j] - offset), model, j)
+            moment = curves.moment(curve, gain * (model.u[j] - offset), v, model, j)
             stored = zeros(model)
             if model.offsets:
-                moment -= curves.moment(curve, -gain * offset, model, j)
-                stored = offset * (v - curves.output(curve, -gain * offset, model, j))
-            stored += where(gain == 0.0, like(v, 0.0), model.swing[j] * moment / gain)
+                at_zero = curves.output(curve, -gain * offset, model, j)
+                moment -= curves.moment(curve, -gain * offset, at_zero, model, j)
+                stored = offset * (v - at_zero)
+            stored += where(gain == 0.0, like(v, 0.0), moment / gain)
             term = model.leak[j] * stored - v * (0.5 * model.coupled[j] + model.bias[j])
             model.energy[j & (model.blocks - 1)] += where(within(j, begin, end), term, 0.0)
     for block in range(model.blocks):

@@ -1,11 +1,15 @@
-"""Taking samples of chosen nodes at chosen times, without disturbing the steps."""
+"""Taking samples of chosen nodes at chosen times, without disturbing the steps.
+
+Lanes reach a sample's time in different steps. So a sample that needs the meter waits there, in its own lane, until
+some lane has a second one; then all that wait are measured together.
+"""
 
 from typing import Any
 
 from hopfield_circuit.engine.jit import Leaf, inline
-from hopfield_circuit.engine.memory import flat, shifted
+from hopfield_circuit.engine.memory import flat, gathered, shifted, store
 from hopfield_circuit.engine.signals import SAME_TIME
-from hopfield_circuit.engine.simd import WIDTH, any_of, maximum, minimum
+from hopfield_circuit.engine.simd import WIDTH, any_of, first_set, maximum, minimum, set_bits, where
 from hopfield_circuit.engine.structs import call
 
 AT_START, IN_STEP, AT_END = range(3)
@@ -24,8 +28,14 @@ def measure(tile: Any, weigh: int) -> None:
 
 
 @inline
+def is_due(tile: Any, block: int) -> Any:
+    """Which lanes have a sample to take by the end of the step."""
+    return tile.recorder.due[block] <= tile.arrival[block] * (1 + SAME_TIME)
+
+
+@inline
 def _pending(tile: Any, block: int) -> Any:
-    return (tile.accepted[block] > 0.0) & (tile.recorder.due[block] <= tile.arrival[block] * (1 + SAME_TIME))
+    return (tile.accepted[block] > 0.0) & is_due(tile, block)
 
 
 @inline
@@ -35,45 +45,78 @@ def _schedule(recorder: Any, lane: int) -> None:
 
 
 @inline
-def _copy_out(tile: Any, lane: int) -> None:
-    recorder, meter = tile.recorder, tile.meter
-    row = lane * recorder.samples + int(flat(recorder.taken)[lane])
-    u, v = shifted(recorder.u, row * recorder.kept), shifted(recorder.v, row * recorder.kept)
-    for k in range(recorder.kept):
-        u[k] = flat(meter.u)[recorder.units[k] * meter.lanes + lane]
-    for k in range(recorder.kept if recorder.measures else 0):
-        v[k] = flat(meter.v)[recorder.units[k] * meter.lanes + lane]
-    if recorder.weigh:
-        recorder.energy[row] = flat(meter.energy)[lane]
+def _row(recorder: Any, lane: int) -> int:
+    """That of the lane's latest sample."""
+    return lane * recorder.samples + int(flat(recorder.taken)[lane]) - 1
+
+
+@inline
+def _copy_out(recorder: Any, target: Any, source: Any, lane: int) -> None:
+    row, column = shifted(target, _row(recorder, lane) * recorder.kept), shifted(flat(source), lane)
+    for k in range(0, recorder.kept, WIDTH):
+        store(row, k, gathered(column, shifted(recorder.places, k)), recorder.kept - k)
+
+
+@inline
+def _measure_waiting(tile: Any) -> None:
+    recorder, meter, signals = tile.recorder, tile.meter, tile.meter.signals
+    for block in range(meter.blocks):
+        signals.t[block] = recorder.waiting_t[block]
+        signals.horizon[block], recorder.horizon[block] = recorder.horizon[block], signals.horizon[block]
+    measure(tile, recorder.weigh)
+    for block in range(meter.blocks):
+        lanes, recorder.waiting[block] = set_bits(recorder.waiting[block] > 0.0), 0.0
+        signals.horizon[block] = recorder.horizon[block]
+        while lanes:
+            lane, lanes = block * WIDTH + first_set(lanes), lanes & (lanes - 1)
+            if lane < tile.runs:
+                _copy_out(recorder, recorder.u, meter.u, lane)
+                _copy_out(recorder, recorder.v, meter.v, lane)
+                if recorder.weigh:
+                    recorder.energy[_row(recorder, lane)] = flat(meter.energy)[lane]
+
+
+@inline
+def _take(tile: Any, block: int, pending: Any, states: Any) -> None:
+    """Take the `pending` lanes' samples from `states`."""
+    recorder, meter, lanes = tile.recorder, tile.meter, set_bits(pending)
+    if recorder.measures:
+        for j in range(block, meter.vectors, meter.blocks):
+            meter.u[j] = where(pending, states[j], meter.u[j])
+        t = minimum(recorder.due[block], tile.arrival[block])
+        recorder.waiting_t[block] = where(pending, t, recorder.waiting_t[block])
+        recorder.horizon[block] = where(pending, meter.signals.horizon[block], recorder.horizon[block])
+        recorder.waiting[block] = where(pending, 1.0, recorder.waiting[block])
+    while lanes:
+        lane, lanes = block * WIDTH + first_set(lanes), lanes & (lanes - 1)
+        flat(recorder.taken)[lane] += 1.0
+        _schedule(recorder, lane)
+        if lane < tile.runs and not recorder.measures:
+            _copy_out(recorder, recorder.u, states, lane)
 
 
 @Leaf
 def record(tile: Any, moment: int) -> int:
     """Take every sample that is due by the end of the step."""
-    recorder, meter = tile.recorder, tile.meter
+    recorder, blocks = tile.recorder, tile.meter.blocks
     if moment == AT_START:
-        for lane in range(meter.blocks * WIDTH):
+        for lane in range(blocks * WIDTH):
             _schedule(recorder, lane)
     while True:
-        pending = inside = False
-        for block in range(meter.blocks):
-            due, arrival = recorder.due[block], tile.arrival[block]
+        pending = waiting = crowded = False
+        for block in range(blocks):
             pending |= any_of(_pending(tile, block))
-            inside |= any_of(_pending(tile, block) & (due * (1 + SAME_TIME) < arrival))
-            meter.signals.t[block] = minimum(due, arrival)
-            tile.fraction[block] = minimum(maximum((due - tile.t[block]) / tile.h[block], 0.0), 1.0)
+            waiting |= any_of(recorder.waiting[block] > 0.0)
+            crowded |= any_of(_pending(tile, block) & (recorder.waiting[block] > 0.0))
+        if crowded or (waiting and (tile.holds or moment == AT_END)):  # a held output is known only now
+            _measure_waiting(tile)
         if not pending:
             return 0
-        if inside and moment == IN_STEP:
-            call(tile.stepper.between, tile.stepper, 0)
-        else:
-            for j in range(meter.vectors):
-                meter.u[j] = tile.y[j]
-        if recorder.measures:
-            measure(tile, recorder.weigh)
-        for lane in range(meter.blocks * WIDTH):
-            if flat(tile.accepted)[lane] and flat(recorder.due)[lane] <= flat(tile.arrival)[lane] * (1 + SAME_TIME):
-                if lane < tile.runs:
-                    _copy_out(tile, lane)
-                flat(recorder.taken)[lane] += 1.0
-                _schedule(recorder, lane)
+        for block in range(blocks):
+            lanes, due = _pending(tile, block), recorder.due[block]
+            inside = moment == IN_STEP and any_of(lanes & (due * (1 + SAME_TIME) < tile.arrival[block]))
+            if inside:
+                tile.fraction[block] = minimum(maximum((due - tile.t[block]) / tile.h[block], 0.0), 1.0)
+                call(tile.stepper.between, tile.stepper, block)
+            if any_of(lanes):
+                _take(tile, block, lanes, recorder.states if inside else tile.y)

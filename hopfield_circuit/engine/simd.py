@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
-_I32 = ir.IntType(32)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
 _ELEMENTS = {
     types.boolean: ir.IntType(1),
     types.uint32: _I32,
@@ -206,6 +206,19 @@ def any_of(_: Any, mask: Any) -> Any:
         return builder.icmp_unsigned("!=", builder.bitcast(values[0], bits), bits(0))
 
     return types.boolean(mask), emit
+
+
+@intrinsic
+def set_bits(_: Any, mask: Any) -> Any:
+    """The integer that has a bit set for each position where `mask` holds."""
+    bits = ir.IntType(mask.width)
+    return types.int64(mask), lambda _, builder, __, values: builder.zext(builder.bitcast(values[0], bits), _I64)
+
+
+@intrinsic
+def first_set(_: Any, bits: Any) -> Any:
+    """The position of an integer's lowest set bit."""
+    return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:

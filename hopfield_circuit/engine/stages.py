@@ -65,16 +65,14 @@ def judge(stages: Any) -> None:
 
 
 @Leaf
-def between(stages: Any, _: int) -> int:
+def between(stages: Any, block: int) -> int:
     """Dense output."""
-    tile, model = stages.tile, stages.tile.model
-    for block in range(model.blocks):
-        x = tile.fraction[block]
-        for s in range(stages.count):
-            weight = doubles(0.0)
-            for power in range(stages.degree - 1, -1, -1):
-                weight = (weight + stages.dense[s * stages.degree + power]) * x
-            stages.weights[s] = weight
-        for j in range(block, model.vectors, model.blocks):
-            tile.meter.u[j] = tile.before[j] + tile.h[block] * combine(stages, stages.weights, stages.count, j)
+    tile, model, x = stages.tile, stages.tile.model, stages.tile.fraction[block]
+    for s in range(stages.count):
+        weight = doubles(0.0)
+        for power in range(stages.degree - 1, -1, -1):
+            weight = (weight + stages.dense[s * stages.degree + power]) * x
+        stages.weights[s] = weight
+    for j in range(block, model.vectors, model.blocks):
+        tile.recorder.states[j] = tile.before[j] + tile.h[block] * combine(stages, stages.weights, stages.count, j)
     return 0

@@ -100,6 +100,11 @@ class Struct:
                     raise TypeError(f"{type(self).__name__}.{name} needs a contiguous array of {dtype or self.real}")
                 words[place] = address(value)
 
+    def point(self, **arrays: NDArray[Any]) -> None:
+        """Set members to arrays that the caller keeps alive, for as long as a kernel runs."""
+        for name, value in arrays.items():
+            vars(self)["_words"][self.slots[name][0]] = address(value)
+
     def __setattr__(self, name: str, value: Any) -> None:
         self.update(**{name: value})
 

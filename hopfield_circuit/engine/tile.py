@@ -28,7 +28,7 @@ class Stepper(Struct):
     """The part that the structs of all methods begin with."""
 
     step: Function  # moves y on by h; an adaptive one also sets `accepted` and `wanted`
-    between: Function  # puts the state at `fraction` of the last step into the meter
+    between: Function  # gives the recorder a block's states at `fraction` of the last step
 
 
 class Recorder(Struct):
@@ -41,12 +41,16 @@ class Recorder(Struct):
     columns: Int  # of `times`: 1 if all lanes share it, else the number of lanes
     times: Doubles  # (samples + 1, columns), ending in infinity
     kept: Int
-    units: Ints
+    places: Ints  # of the kept units in an array over nodes, padded to whole vectors
+    states: DoubleVectors
     u: Doubles
     v: Doubles
     energy: Doubles
     taken: Lanes  # samples so far
     due: Lanes  # the next one's time
+    waiting: Lanes  # 1 where the meter holds a sample that has yet to be measured
+    waiting_t: Lanes
+    horizon: Lanes  # of the signals at that time
 
 
 class Watch(Struct):
@@ -92,7 +96,7 @@ class Tile(Struct):
     drives: Int  # the argument of `weigh`
     runs: Int  # lanes in use; the others repeat the last run
     adaptive: Int
-    careful: Int  # whether the stepper itself undoes rejected steps, and notes the peak and divergence
+    careful: Int  # whether the stepper does without `before`, undoes rejected steps, and notes peaks and divergence
     clocked: Int
     unbiased: Int  # whether u = 0 is an equilibrium at all times
     holds: Int  # whether an output depends on its last value

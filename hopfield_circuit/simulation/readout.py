@@ -28,12 +28,12 @@ def trace_of(plan: Plan, outcome: Outcome) -> Trace | None:
     circuit, excitation = plan.circuit, plan.excitation
 
     @cache
-    def measured() -> tuple[Array, Array]:
-        if not sampling.deferred:
-            return v, energy
+    def measured(name: str) -> Array:
+        if not sampling.deferred or (name == "energy" and not sampling.energy):
+            return v if name == "v" else energy
         times = np.tile(sampling.taken_at, len(u))
-        state = snapshot(circuit, excitation.take(0), u.reshape(-1, circuit.n), times, stop, derivatives=False)
-        return state.v.reshape(u.shape), state.energy.reshape(energy.shape) if sampling.energy else energy
+        state = snapshot(circuit, excitation.take(0), u.reshape(-1, circuit.n), times, stop, only=name)
+        return getattr(state, name).reshape(u.shape if name == "v" else energy.shape)
 
     def when() -> Array:
         return np.minimum(sampling.t, np.asarray(stop)[..., None] * JUST_BEFORE)
@@ -41,12 +41,12 @@ def trace_of(plan: Plan, outcome: Outcome) -> Trace | None:
     def nodes() -> Nodes:
         if probes is None or not len(sampling.nodes):
             return Nodes((), u[..., :0])
-        voltages = probes.voltages(sampling.nodes, sampling.units, u, measured()[0], when(), stop)
+        voltages = probes.voltages(sampling.nodes, sampling.units, u, measured("v"), when(), stop)
         return Nodes([probes.names[row] for row in sampling.nodes], voltages)
 
     later: dict[str, Any] = {
-        "v": lambda: measured()[0],
-        "energy": lambda: measured()[1],
+        "v": lambda: measured("v"),
+        "energy": lambda: measured("energy"),
         "gain": lambda: excitation.gain.at(when(), stop),
         "nodes": nodes,
     }

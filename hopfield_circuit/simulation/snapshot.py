@@ -17,6 +17,7 @@ from hopfield_circuit.simulation.layout import Layout, put
 from hopfield_circuit.simulation.timetable import Timetable
 
 JUST_BEFORE = 1 - 1e-13  # at a run's end, a signal that jumps just then has not yet jumped
+_TILE_VALUES = 10_000  # from which a tile is not widened
 
 
 class Snapshot(NamedTuple):
@@ -40,37 +41,41 @@ def evaluate(circuit: Circuit, u: ArrayLike, gain: Value = 1.0, t: float = 0.0, 
 
 
 def snapshot(
-    circuit: Circuit, excitation: Excitation, u: Array, t: Value, stop: Value, *, derivatives: bool = True
+    circuit: Circuit, excitation: Excitation, u: Array, t: Value, stop: Value, only: str | None = None
 ) -> Snapshot:
-    """As `evaluate`, at the time `t` of a run that ends at `stop`. Without `derivatives`, only `v` and `energy`."""
+    """As `evaluate`, at the time `t` of a run that ends at `stop`. It may be asked for `only` "v" or "energy"."""
     signals: Sequence = excitation.signals
     count = common_runs([circuit.runs, count_runs(u), count_runs(excitation.bias), *(s.runs for s in signals)])
-    layout = Layout(
-        circuit.n, 1 if count == 1 or circuit.n > 100_000 else WIDTH * (16 if circuit.n < 64 <= count else 1)
-    )
+    lanes = WIDTH if count > 1 and circuit.n <= 100_000 else 1
+    while 1 < lanes < count and lanes * circuit.n < _TILE_VALUES and circuit.coupling.runs == 1:
+        lanes *= 2
+    layout = Layout(circuit.n, lanes)
     clock = build_signals(layout, len(signals))
     meter, drives = build_model(circuit, excitation, layout, clock, np.float64)
-    arrays = {"v": meter.v} | ({"u": meter.u, "current": meter.coupled, "slopes": meter.slopes} if derivatives else {})
-    shapes = {name: (count, circuit.n if name in arrays else 0) for name in Snapshot._fields[:4]}
-    result = Snapshot(*map(np.empty, shapes.values()), np.full(count, np.nan))  # type: ignore[call-arg]
-    for first in range(0, count, layout.lanes):
-        runs = slice(first, min(first + layout.lanes, count))
+    arrays = {"u": meter.u, "v": meter.v, "current": meter.coupled, "slopes": meter.slopes}
+    grids = {name: layout.grid(array) for name, array in arrays.items() if only in (None, name)}
+    shapes = [(count, circuit.n if name in grids else 0) for name in arrays]
+    result = Snapshot(*map(np.empty, shapes), np.full(count, np.nan))  # type: ignore[call-arg]
+    weighs, states = only != "v" and has_energy(circuit), layout.grid(meter.u)
+    timed_per_run = np.ndim(stop) or any(signal.runs > 1 for signal in signals)
+    for first in range(0, count, lanes):
+        runs = slice(first, min(first + lanes, count))
         size = runs.stop - first
         layout.load(runs)
-        if not first or np.ndim(stop) or any(signal.runs > 1 for signal in signals):
+        if not first or timed_per_run:
             Timetable.of([signal.take(runs) for signal in signals], of_runs(stop, runs, 0)).install(clock, layout)
         put(clock.t, np.atleast_1d(of_runs(t, runs, 0)))
         clock.horizon[:] = clock.t * JUST_BEFORE
-        put(layout.grid(meter.u), np.atleast_2d(of_runs(u, runs)))
+        put(states, np.atleast_2d(of_runs(u, runs)))
         meter.v[:] = 0
-        model.evaluate(meter)
-        if derivatives:
+        model.evaluate(meter, only == "v")
+        if not only:
             model.differentiate(meter)
-        for name, array in arrays.items():
-            getattr(result, name)[runs] = layout.grid(array)[:, :size].T
-        if has_energy(circuit):
+        for name, grid in grids.items():
+            getattr(result, name)[runs] = grid[:, :size].T
+        if weighs:
             model.weigh(meter, drives)
             result.energy[runs] = meter.energy[:size]
-    if derivatives:
+    if not only:
         result.current[:] += excitation.bias - result.u / circuit.R
     return result

@@ -11,13 +11,13 @@ from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine import crew, driver, model, recording, watch
 from hopfield_circuit.engine.signals import NOISE
+from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.engine.tile import Recorder, Tile, Watch
 from hopfield_circuit.simulation.assembly import build_model, build_signals, has_energy
 from hopfield_circuit.simulation.layout import Layout, put
 from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.timetable import Timetable, columns
 
-_NOTHING = np.zeros(1)
 _SLICE_SECONDS = 0.05  # a kernel returns this often, for Ctrl-C and the progress bar
 
 
@@ -111,7 +111,8 @@ class Workspace:
                 weigh=tile.weigh if sampling.energy and not sampling.deferred else 0,
                 samples=sampling.t.shape[-1],
                 kept=len(sampling.units),
-                units=sampling.units,
+                places=np.pad(sampling.units, (0, WIDTH)) * lanes,
+                states=layout.array(np.float64),
             )
 
         first_step = np.minimum(0.02 * scales.fastest, 0.01 * np.asarray(settings.stop))
@@ -190,7 +191,7 @@ class Workspace:
             put(tile.streams, starts.keys[runs])
         if outcome.trace:
             u, v, energy = outcome.trace
-            tile.recorder.update(u=u[runs], v=v[runs], energy=energy[runs])
+            tile.recorder.point(u=u[runs], v=v[runs], energy=energy[runs])
             tile.runs = count
 
         budget = self._budget
@@ -207,11 +208,10 @@ class Workspace:
         ends[0] = tile.meter.energy[:count] if tile.weigh else np.nan
         ends[1], ends[2], ends[3] = tile.status[:count], tile.watch.settled[:count], tile.steps[:count]
         ends[4] = tile.wanted[:count]
-        if outcome.trace:
+        if outcome.trace and tile.recorder.taken[:count].min() < tile.recorder.samples:
             for lane in np.flatnonzero(tile.recorder.taken[:count] < tile.recorder.samples):
                 for array in outcome.trace:
                     array[runs.start + lane, int(tile.recorder.taken[lane]) :] = np.nan
-            tile.recorder.update(u=_NOTHING, v=_NOTHING, energy=_NOTHING)  # the workspace may outlive the result
 
     def _advance(self, budget: int) -> int:
         team = vars(self.tile.model).get("crew")
