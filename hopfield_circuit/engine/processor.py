@@ -73,6 +73,17 @@ def exchange_float_mode(_: Any, mode: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, data: Any, index: Any) -> Any:
+    """Start to fetch the cache line of ``data[index]``, which need not exist, for writing."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builtin(builder, "prefetch.p0", ir.VoidType(), builder.gep(values[0], [values[1]]), _I32(1), _I32(2), _I32(1))
+        return context.get_dummy_value()
+
+    return types.none(data, types.int64), emit
+
+
+@intrinsic
 def read_shared(_: Any, data: Any, index: Any) -> Any:
     """``data[index]``, with all that its writer wrote before it."""
 

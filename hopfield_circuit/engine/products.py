@@ -27,6 +27,7 @@ class Product(Struct):
     source_stride: Int  # scalars from one operand to the next
     target_stride: Int
     overwrite: Int
+    triangular: Int  # whether a dense matrix has only zeros above its diagonal
     source: Reals
     target: Reals
     values: Reals
@@ -67,9 +68,10 @@ def dense(product: Any, part: int) -> int:
                 matrix = shifted(product.values, block * columns * BLOCK_ROWS)
                 row, count = block * BLOCK_ROWS, length - start
                 target = shifted(product.target, repeat * product.target_stride + row * length + start)
-                for begin in range(0, columns, _LONGEST_SUM):
+                end = min(row + BLOCK_ROWS, columns) if product.triangular else columns
+                for begin in range(0, end, _LONGEST_SUM):
                     s0 = s1 = s2 = s3 = s4 = s5 = zeros(product)
-                    for column in range(begin, min(begin + _LONGEST_SUM, columns)):
+                    for column in range(begin, min(begin + _LONGEST_SUM, end)):
                         x, k = load(s0, source, column * length), column * BLOCK_ROWS
                         s0 += x * matrix[k]
                         s1 += x * matrix[k + 1]

@@ -8,6 +8,7 @@ from typing import Any
 
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import flat, gathered, shifted, store
+from hopfield_circuit.engine.processor import prefetch
 from hopfield_circuit.engine.signals import SAME_TIME
 from hopfield_circuit.engine.simd import WIDTH, any_of, first_set, maximum, minimum, set_bits, where
 from hopfield_circuit.engine.structs import call
@@ -55,6 +56,8 @@ def _copy_out(recorder: Any, target: Any, source: Any, lane: int) -> None:
     row, column = shifted(target, _row(recorder, lane) * recorder.kept), shifted(flat(source), lane)
     for k in range(0, recorder.kept, WIDTH):
         store(row, k, gathered(column, shifted(recorder.places, k)), recorder.kept - k)
+        prefetch(row, k + recorder.kept)
+        prefetch(row, k + recorder.kept + 8)
 
 
 @inline

@@ -90,17 +90,19 @@ def build_model(
     *,
     coupled: bool = True,
     nudged: bool = False,
+    for_energy: bool = False,
     threads: int = 1,
 ) -> tuple[model.Model, int]:
     """The model, and the argument that `model.weigh` needs for it. Unless `coupled`, it applies only the drives.
 
     If it is to be `nudged`, it gets tangents where the circuit allows, and a product of bytes where one pays.
+    One that is only `for_energy` and outputs need not get its currents right.
     """
     arrays = {name: layout.array(real) for name in ("u", "v", "coupled", "slopes")}
     arrays["levels"] = layout.per_lane(real, signals.count).ravel()
 
     program = Program(real, layout.lanes)
-    staged, overwrites = program.coupling(circuit) if coupled else ([[]], False)
+    staged, overwrites = program.coupling(circuit, for_energy) if coupled else ([[]], False)
     staged = [list(steps) for steps in staged]
     if excitation.feedback:
         units, numbers, weights = excitation.feedback_entries(circuit)

@@ -196,12 +196,25 @@ class Program:
         operands = {"source": ("v", 0), "other": (other, 0), "target": ("coupled", 0)}
         return self.compressed(matrix, operands, False, self.lanes, others=right[order])
 
-    def coupling(self, circuit: Circuit) -> tuple[list[list[Step]], bool]:
-        """The steps that feed stage 1, 2, ... and last the states; and whether the very first overwrites all nodes."""
-        key = ("program", self.real, self.lanes)
-        if key not in circuit.memo:
-            circuit.memo[key] = self._staged(circuit) if circuit.instant.any() else self._whole(circuit)
+    def coupling(self, circuit: Circuit, for_energy: bool = False) -> tuple[list[list[Step]], bool]:
+        """The steps that feed stage 1, 2, ... and last the states; and whether the very first overwrites all nodes.
+
+        `for_energy`, the currents may be any that leave ``V . current`` as it is.
+        """
+        first, *others = circuit.coupling.terms
+        folds = for_energy and self.lanes > 1 and isinstance(first, Dense) and not (others or circuit.G)
+        build = self._staged if circuit.instant.any() else self._folded if folds else self._whole
+        if (key := (build.__name__, self.real, self.lanes)) not in circuit.memo:
+            circuit.memo[key] = build(circuit)
         return circuit.memo[key]
+
+    def _folded(self, circuit: Circuit) -> tuple[list[list[Step]], bool]:
+        """The upper triangle of T, added to the lower one, for half the multiplications."""
+        T, operands = circuit.T, {"source": ("v", 0), "target": ("coupled", 0)}
+        lower = np.tril(T + T.T)
+        np.fill_diagonal(lower, T.diagonal())
+        step = self.dense(lower, operands, True, self.lanes, 1)
+        return [[step._replace(members=step.members | {"triangular": True})]], True
 
     def _whole(self, circuit: Circuit) -> tuple[list[list[Step]], bool]:
         first, *others = circuit.coupling.terms

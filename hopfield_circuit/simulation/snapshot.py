@@ -51,7 +51,7 @@ def snapshot(
         lanes *= 2
     layout = Layout(circuit.n, lanes)
     clock = build_signals(layout, len(signals))
-    meter, drives = build_model(circuit, excitation, layout, clock, np.float64)
+    meter, drives = build_model(circuit, excitation, layout, clock, np.float64, for_energy=only == "energy")
     arrays = {"u": meter.u, "v": meter.v, "current": meter.coupled, "slopes": meter.slopes}
     grids = {name: layout.grid(array) for name, array in arrays.items() if only in (None, name)}
     shapes = [(count, circuit.n if name in grids else 0) for name in arrays]

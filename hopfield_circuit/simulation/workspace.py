@@ -66,7 +66,7 @@ class Workspace:
         meter = stepped
         if plan.real != np.float64 or plan.noisy or plan.sweeps or plan.sampling:
             quiet = excitation._replace(scheduled_noise=None, constant_noise=None)
-            meter, drives = build_model(circuit, quiet, layout, signals, np.float64)
+            meter, drives = build_model(circuit, quiet, layout, signals, np.float64, for_energy=bool(plan.sampling))
 
         longest = np.minimum(scales.time_constants, np.max(settings.stop))
         watcher, watched = layout.struct(
