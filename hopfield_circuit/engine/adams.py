@@ -23,7 +23,7 @@ from hopfield_circuit.engine.control import (
 from hopfield_circuit.engine.elementary import LN2, exp, rough_log2
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import registers
-from hopfield_circuit.engine.model import derivative, lane_max, lane_sum, nudge, quiet_derivative
+from hopfield_circuit.engine.model import lane_max, lane_sum, nudge, quiet_derivative
 from hopfield_circuit.engine.signals import GAIN
 from hopfield_circuit.engine.simd import any_of, doubles, is_single, like, maximum, minimum, singles, where, words
 from hopfield_circuit.engine.structs import Function, Lanes, RealVectors, call, zeros
@@ -38,7 +38,7 @@ class Adams(Stepper):
     tile: Annotated[Any, TILE]
     evaluate_again: Function  # at the same time, and at a state that has hardly changed
     differences: RealVectors  # (blocks, vectors of a block, ROWS)
-    rate: RealVectors  # du/dt, as last evaluated
+    rate: RealVectors  # du/dt at the predicted state
     rise: RealVectors  # its predicted mean over the step
     surprise: RealVectors  # its predicted value at the step's end; once that is evaluated, by how much it was off
     spans: RealVectors  # (blocks, ROWS): from each past time to the step's end, in steps
@@ -63,9 +63,9 @@ def _first_row(method: Any, block: int) -> int:
 
 @inline
 def _restart(method: Any, block: int) -> None:
-    """Forget the past of each lane that has just begun, passed a corner or a draw of noise, or been magnified."""
+    """Forget the past of each lane that has just begun, passed a corner or been magnified."""
     tile, model = method.tile, method.tile.model
-    era = 2.0 + tile.passed[block] + tile.draws[block] + 0.5**20 * tile.watch.magnified[block]
+    era = 1.0 + tile.passed[block] + 0.5**20 * tile.watch.magnified[block]
     anew, method.era[block] = era != method.era[block], era
     method.known[block], method.age[block] = where(anew, 0.0, method.known[block]), where(anew, 0.0, method.age[block])
     method.next_order[block] = where(anew, 1.0, method.next_order[block])
@@ -75,21 +75,6 @@ def _restart(method: Any, block: int) -> None:
     begin = _first_row(method, block)
     for k in range(begin, begin + model.vectors // model.blocks * ROWS):
         method.differences[k] = where(anew, 0.0, method.differences[k])
-
-
-@inline
-def _read_rates(method: Any, block: int) -> Any:
-    """Update `rate` from the model, and return the sum of the changes' magnitudes."""
-    model, change = method.tile.model, zeros(method)
-    if model.noisy:
-        for j in range(block, model.vectors, model.blocks):
-            rate = derivative(model, j)
-            method.rate[j], change = rate, change + abs(rate - method.rate[j])
-    else:  # a loop of its own keeps its addresses in registers
-        for j in range(block, model.vectors, model.blocks):
-            rate = quiet_derivative(model, j)
-            method.rate[j], change = rate, change + abs(rate - method.rate[j])
-    return change
 
 
 @inline
@@ -137,17 +122,16 @@ def _predict(method: Any, block: int) -> None:
     tile, model, table = method.tile, method.tile.model, method.differences
     begun = method.known[block] > 0.0
     moved, method.order[block] = (tile.accepted[block] > 0.0) | ~begun, method.next_order[block]
-    lag = lane_sum(model, _read_rates(method, block)) / like(zeros(method), method.surprises[block])
-    method.lag[block] = where(begun, where(moved, where(lag < 1.0, lag, 1.0), method.lag[block]), 0.0)
-
-    order, h, k = like(lag, method.order[block]), like(lag, tile.h[block]), _first_row(method, block)
+    order, h = like(zeros(method), method.order[block]), like(zeros(method), tile.h[block])
+    k = _first_row(method, block)
     factors, weights, used = registers(h, ROWS), registers(h, ROWS), registers(h, ROWS)
     _rescale(method, block, moved, factors)
     for r in range(1, ROWS):
         weights[r], used[r] = where(order > r, method.integrals[block * ROWS + r - 1], 0.0), order > r
-    size = undriven = zeros(method)
+    size = undriven = change = zeros(method)
     for j in range(block, model.vectors, model.blocks):
-        new, old = method.rate[j], table[k]
+        new, old = quiet_derivative(model, j), table[k]
+        change += abs(new - method.rate[j])
         table[k] = latest = where(moved, new, old)
         rise = slope = zeros(method)
         for r in range(1, ROWS):
@@ -158,6 +142,8 @@ def _predict(method: Any, block: int) -> None:
         model.u[j] = u = like(h, tile.y[j]) + (latest + rise) * h
         size, undriven = largest(tile, j, u, size, undriven)
     method.largest[block], method.largest_undriven[block] = lane_max(model, size), undriven
+    lag = lane_sum(model, change) / like(h, method.surprises[block])
+    method.lag[block] = where(begun, where(moved, where(lag < 1.0, lag, 1.0), method.lag[block]), 0.0)
 
 
 @inline
@@ -223,7 +209,8 @@ def _judge(method: Any, block: int) -> None:
     floor = floors(tile, size, method.largest_undriven[block])
     squares = worst = total = zeros(method)
     for j in range(block, model.vectors, model.blocks):
-        method.surprise[j] = surprise = method.rate[j] - method.surprise[j]
+        method.rate[j] = rate = quiet_derivative(model, j)
+        method.surprise[j] = surprise = rate - method.surprise[j]
         error = surprise * _relative(method, floor, j, per_tolerance)
         squares, worst, total = squares + error * error, maximum(worst, error * error), total + abs(surprise)
     method.surprises[block] = total = lane_sum(model, total)
@@ -273,7 +260,6 @@ def step(method: Any, flags: int) -> int:
         _predict(method, block)
     evaluate_at(tile, 1.0)
     for block in range(model.blocks):
-        _read_rates(method, block)
         _judge(method, block)
         _correct(method, block)
     call(method.evaluate_again, model, 0)

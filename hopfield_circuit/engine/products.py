@@ -11,7 +11,6 @@ from hopfield_circuit.engine.simd import total as sum_of
 from hopfield_circuit.engine.structs import Function, Indices, Int, Ints, Reals, Struct, Words, width, zeros
 
 BLOCK_ROWS = 6
-_LONGEST_SUM = 128  # a longer one is taken in pieces, since its rounding grows with its length
 LINE = 16  # words between what two threads write, so that they share no cache line
 
 
@@ -27,6 +26,7 @@ class Product(Struct):
     source_stride: Int  # scalars from one operand to the next
     target_stride: Int
     overwrite: Int
+    piece: Int  # a dense row is summed in pieces this long, since rounding grows with the length of a sum
     triangular: Int  # whether a dense matrix has only zeros above its diagonal
     source: Reals
     target: Reals
@@ -69,9 +69,9 @@ def dense(product: Any, part: int) -> int:
                 row, count = block * BLOCK_ROWS, length - start
                 target = shifted(product.target, repeat * product.target_stride + row * length + start)
                 end = min(row + BLOCK_ROWS, columns) if product.triangular else columns
-                for begin in range(0, end, _LONGEST_SUM):
+                for begin in range(0, end, product.piece):
                     s0 = s1 = s2 = s3 = s4 = s5 = zeros(product)
-                    for column in range(begin, min(begin + _LONGEST_SUM, end)):
+                    for column in range(begin, min(begin + product.piece, end)):
                         x, k = load(s0, source, column * length), column * BLOCK_ROWS
                         s0 += x * matrix[k]
                         s1 += x * matrix[k + 1]

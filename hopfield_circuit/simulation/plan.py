@@ -68,6 +68,8 @@ class Plan:
             raise InputError('only the sequential method has an order. Set method to "sequential".', field="order")
         if circuit.instant.all():  # there is nothing to integrate
             return "exact"
+        if settings.method == "adams" and self.noisy:
+            raise InputError("adams needs a smooth past, which noise destroys. Use auto or rk45.", field="method")
         if settings.method != "auto":
             return settings.method
         if self.clocked:

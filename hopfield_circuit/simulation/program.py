@@ -82,7 +82,9 @@ class Program:
         blocks = values[:size].reshape(-1, columns, height).transpose(0, 2, 1)
         blocks[:whole] = matrix[: whole * height].reshape(whole, height, columns)
         blocks[whole:, : rows % height] = matrix[whole * height :]
-        members = {"values": values} | _geometry(matrix.shape, overwrite, length, repeats)
+        pieces = round(columns**0.5 / 3.5) if self.real == np.float32 and length == self.lanes else 1
+        members = {"values": values, "piece": -(-columns // max(pieces, 1))}
+        members |= _geometry(matrix.shape, overwrite, length, repeats)
         return Step(leaf, width, matrix.size * length * repeats, members, operands)
 
     def symmetric(self, matrix: Array, overwrite: bool) -> Iterator[Step]:

@@ -22,7 +22,7 @@ def test_draws_are_gaussian_and_independent_across_runs_nodes_and_ticks():
             assert np.abs(correlation).max() < 5.5 / np.sqrt(rows.shape[1])
 
 
-@pytest.mark.parametrize("method", ["auto", "exact", "sequential", "etd2", "rk45", "adams", "stiff"])
+@pytest.mark.parametrize("method", ["auto", "exact", "sequential", "etd2", "rk45", "stiff"])
 @pytest.mark.parametrize("dt", [2e-6, 3e-5])
 def test_variance_does_not_depend_on_the_step(method, dt):
     circuit = uncoupled(16, R=1e4, C=1e-9)
