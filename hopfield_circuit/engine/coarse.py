@@ -9,11 +9,11 @@ that no half can overflow within a chunk.
 
 from typing import Any
 
+from hopfield_circuit.engine.crew import share
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import load, shifted, store
 from hopfield_circuit.engine.model import multiply
 from hopfield_circuit.engine.processor import add_byte_products
-from hopfield_circuit.engine.products import share
 from hopfield_circuit.engine.simd import WIDTH, is_single, like, maximum, rint, words
 from hopfield_circuit.engine.structs import count, width, zeros
 

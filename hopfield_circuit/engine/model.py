@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from hopfield_circuit.engine import curves
-from hopfield_circuit.engine.crew import Crew
+from hopfield_circuit.engine.crew import Crew, in_parts, share
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.noise import gaussian
 from hopfield_circuit.engine.products import Product
@@ -73,7 +73,8 @@ class Model(Struct):
     products: Annotated[Any, Slot("structs", None, Product)]
     first_product: Ints  # those that feed stage 1, 2, ..., and last those that feed the states
     clear: Int  # whether `coupled` must be zeroed before the products
-    crew: Annotated[Any, Slot("struct", None, Crew)]
+    crew: Annotated[Any, Slot("struct", "float64", Crew)]
+    amplify: Function  # 0 unless the crew also shares the passes over the nodes
     energy: Lanes
     steepest: Lanes
 
@@ -157,7 +158,7 @@ def multiply(model: Any, first: int, last: int) -> None:
         if product.parts == 1:
             call(product.leaf, product, 0)
         else:
-            call(model.crew.share, model.crew, k)
+            in_parts(model.crew, product.leaf, product, 0)
 
 
 @inline
@@ -183,6 +184,34 @@ def couple(model: Any, _: int) -> int:
     return 0
 
 
+@inline
+def own_vectors(model: Any, part: int) -> Any:
+    """The first and the end of the vectors that one thread of the crew looks after, in whole rows of lanes."""
+    first, last = share(model.vectors // model.blocks, part, model.crew.parts)
+    return first * model.blocks, last * model.blocks
+
+
+@inline
+def _amplify(model: Any, stage: int, first: int, last: int) -> None:
+    for span in range(model.first_span[stage], model.first_span[stage + 1]):
+        begin, end, curve, annealed = _span(model, span)
+        low, high, ragged = max(begin >> 4, first), min((end + 15) >> 4, last), (begin | end) & 15
+        if stage:
+            for j in range(low, high):
+                model.u[j] = where(within(j, begin, end), model.resistance[j] * current(model, j), model.u[j])
+        for j in range(low, high):
+            v = curves.output(curve, total_gain(model, j, annealed) * (model.u[j] - model.offset[j]), model, j)
+            model.v[j] = where(within(j, begin, end), v, model.v[j]) if ragged else v
+
+
+@Leaf
+def amplify(model: Any, part: int) -> int:
+    """One thread's share of the states' outputs."""
+    first, last = own_vectors(model, part)
+    _amplify(model, 0, first, last)
+    return 0
+
+
 @Leaf
 def evaluate(model: Any, outputs_only: int) -> int:
     """From the states in `u` at the time ``signals.t``, fill in `v`, the instantaneous `u`, and `coupled`."""
@@ -192,15 +221,10 @@ def evaluate(model: Any, outputs_only: int) -> int:
         for j in range(model.vectors):
             model.v[j] = where(abs(model.v[j]) < np.inf, model.v[j], 0.0)
     for stage in range(model.stages):
-        for span in range(model.first_span[stage], model.first_span[stage + 1]):
-            begin, end, curve, annealed = _span(model, span)
-            if stage:
-                for j in range(begin >> 4, (end + 15) >> 4):
-                    model.u[j] = where(within(j, begin, end), model.resistance[j] * current(model, j), model.u[j])
-            ragged = (begin | end) & 15
-            for j in range(begin >> 4, (end + 15) >> 4):
-                v = curves.output(curve, total_gain(model, j, annealed) * (model.u[j] - model.offset[j]), model, j)
-                model.v[j] = where(within(j, begin, end), v, model.v[j]) if ragged else v
+        if model.amplify and not stage:
+            in_parts(model.crew, model.amplify, model, 0)
+        else:
+            _amplify(model, stage, 0, model.vectors)
         if stage < model.stages - 1 or not outputs_only:
             multiply(model, model.first_product[stage], model.first_product[stage + 1])
     return 0

@@ -5,13 +5,13 @@ Operands are row-major, and a row holds one node's value in every lane. A Kronec
 
 from typing import Any
 
+from hopfield_circuit.engine.crew import LINE, share
 from hopfield_circuit.engine.jit import Leaf, inline
 from hopfield_circuit.engine.memory import load, shifted, store
 from hopfield_circuit.engine.simd import total as sum_of
 from hopfield_circuit.engine.structs import Function, Indices, Int, Ints, Reals, Struct, Words, width, zeros
 
 BLOCK_ROWS = 6
-LINE = 16  # words between what two threads write, so that they share no cache line
 
 
 class Product(Struct):
@@ -43,12 +43,6 @@ class Product(Struct):
     # And these for a product of bytes.
     weights: Words
     digits: Words
-
-
-@inline
-def share(total: int, part: int, parts: int) -> Any:
-    """Which of `total` items fall to one of several threads."""
-    return (0, total) if parts == 1 else (total * part // parts, total * (part + 1) // parts)
 
 
 @inline

@@ -7,7 +7,7 @@ from hopfield_circuit.engine.linear import Solver, linearize, solved
 from hopfield_circuit.engine.memory import shifted
 from hopfield_circuit.engine.model import derivative
 from hopfield_circuit.engine.simd import any_of, maximum
-from hopfield_circuit.engine.stages import Stages, combine, judge, row
+from hopfield_circuit.engine.stages import Stages, combine, estimate, judge, row
 from hopfield_circuit.engine.structs import Doubles, DoubleVectors, Slot, call
 from hopfield_circuit.engine.tile import evaluate_at, evaluate_state
 
@@ -48,6 +48,7 @@ def step(method: Any, _: int) -> int:
             model.u[j] = tile.y[j] + h * combine(method, row(method, s + 1), s + 1, j)
     for j in range(model.vectors):
         tile.y[j] = model.u[j]
+        estimate(method, j)
     if any_of(~(tile.arrival[0] <= tile.watch.still[0])):
         evaluate_at(tile, 1.0)  # a run may stop early, on what the model says at the new state
     judge(method)

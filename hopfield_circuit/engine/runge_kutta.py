@@ -7,16 +7,18 @@ magnify the rounding of single precision.
 from typing import Any
 
 from hopfield_circuit.engine.control import note_stiffness, slow
+from hopfield_circuit.engine.crew import MOST_PARTS, in_parts
 from hopfield_circuit.engine.jit import Leaf, inline
-from hopfield_circuit.engine.model import derivative, lane_sum
+from hopfield_circuit.engine.model import derivative, lane_sum, own_vectors
 from hopfield_circuit.engine.simd import any_of, doubles, where
-from hopfield_circuit.engine.stages import Stages, combine, judge, row
-from hopfield_circuit.engine.structs import Int
+from hopfield_circuit.engine.stages import Stages, combine, estimate, judge, row
+from hopfield_circuit.engine.structs import Function, Int
 from hopfield_circuit.engine.tile import STALE, evaluate_at, evaluate_state
 
 
 class RungeKutta(Stages):
-    reuses_last: Int  # whether the last stage is taken at the new state
+    reuses_last: Int  # whether the last stage is taken at the new state, as an adaptive method's must be
+    take_stage: Function  # 0 unless a crew shares it
 
 
 @inline
@@ -35,32 +37,52 @@ def _detect_stiffness(method: Any) -> None:
             note_stiffness(tile, block, suspects, lane_sum(model, rise) >= 2.0 * lane_sum(model, run))
 
 
+@inline
+def _take_stage(method: Any, s: int, fresh: int, first: int, last: int) -> None:
+    """Store the slope of stage ``s - 1``, and move on to the state of stage `s`, in the vectors given."""
+    tile, model, k = method.tile, method.tile.model, method.k
+    final, weights, newest = method.count - method.reuses_last, row(method, s), (s - 1) * method.stride
+    if s > final:  # the slope at the new state
+        for j in range(first, last):
+            k[newest + j] = derivative(model, j) - k[j]
+            estimate(method, j)
+        return
+    for block in range(model.blocks):
+        h, moved = tile.h[block], tile.accepted[block] > 0.0
+        for j in range(first + block, last, model.blocks):
+            if s > 1:
+                slope = derivative(model, j) - k[j]
+            else:
+                slope = derivative(model, j) if fresh else k[j] + where(moved, k[final * method.stride + j], 0.0)
+            k[newest + j] = slope
+            y = tile.y[j] + h * (combine(method, weights, s - 1, j) + slope * weights[s - 1])
+            model.u[j] = y
+            if s == final:
+                tile.y[j] = y
+
+
+@Leaf
+def take_stage(method: Any, argument: int) -> int:
+    """One thread's share of `_take_stage`."""
+    job, part = divmod(argument, MOST_PARTS)
+    first, last = own_vectors(method.tile.model, part)
+    _take_stage(method, job >> 1, job & 1, first, last)
+    return 0
+
+
 @Leaf
 def step(method: Any, flags: int) -> int:
-    tile, model, k = method.tile, method.tile.model, method.k
-    final = method.count - method.reuses_last
-    fresh = flags & STALE or not method.reuses_last
+    tile, model = method.tile, method.tile.model
+    fresh = 1 if flags & STALE or not method.reuses_last else 0
     if fresh:
         evaluate_state(tile, 0.0)
-    for s in range(1, final + 1):
-        weights, newest = row(method, s), (s - 1) * method.stride
-        for block in range(model.blocks):
-            h, moved = tile.h[block], tile.accepted[block] > 0.0
-            for j in range(block, model.vectors, model.blocks):
-                if s > 1:
-                    slope = derivative(model, j) - k[j]
-                else:
-                    slope = derivative(model, j) if fresh else k[j] + where(moved, k[final * method.stride + j], 0.0)
-                k[newest + j] = slope
-                y = tile.y[j] + h * (combine(method, weights, s - 1, j) + slope * weights[s - 1])
-                model.u[j] = y
-                if s == final:
-                    tile.y[j] = y
+    for s in range(1, method.count + 1):
+        if method.take_stage:
+            in_parts(model.crew, method.take_stage, method, 2 * s + fresh)
+        else:
+            _take_stage(method, s, fresh, 0, model.vectors)
         if s < method.count:
             evaluate_at(tile, method.c[s])
-    if method.reuses_last:
-        for j in range(model.vectors):
-            k[final * method.stride + j] = derivative(model, j) - k[j]
     if tile.adaptive:
         judge(method)
         _detect_stiffness(method)

@@ -22,6 +22,7 @@ class Stages(Stepper):
     c: Doubles
     a: Reals  # (count + 1, count)
     error: Reals
+    estimates: RealVectors  # of the error, for each unit of h
     degree: Int
     dense: Doubles  # (count, degree)
     weights: RealVectors  # scratch, (count,)
@@ -43,6 +44,12 @@ def row(stages: Any, s: int) -> Any:
 
 
 @inline
+def estimate(stages: Any, j: int) -> None:
+    """Once vector `j` has all its stages, work out its error for `judge`."""
+    stages.estimates[j] = combine(stages, stages.error, stages.count, j)
+
+
+@inline
 def judge(stages: Any) -> None:
     """Accept or reject each lane's step from the tableau's error estimate, and choose its next."""
     tile, model = stages.tile, stages.tile.model
@@ -51,7 +58,7 @@ def judge(stages: Any) -> None:
         squares = worst = zeros(stages)
         per_tolerance = like(squares, h / tile.rtol)
         for j in range(block, model.vectors, model.blocks):
-            error = combine(stages, stages.error, stages.count, j) * per_tolerance / error_scale(tile, floor, j)
+            error = stages.estimates[j] * per_tolerance / error_scale(tile, floor, j)
             squares, worst = squares + error * error, maximum(worst, error * error)
         square = error_square(model, squares, worst)
         accepted = verdict(tile, block, square)

@@ -202,13 +202,20 @@ def zeros(_: Any, struct: Any) -> Any:
 
 @intrinsic
 def call(_: Any, leaf: Any, struct: Any, argument: Any) -> Any:
-    """Call the leaf at an address."""
+    """Call the leaf at an address. `struct` may be an address too."""
     pointer = ir.FunctionType(_I64, [_I64.as_pointer(), _I64]).as_pointer()
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.call(builder.inttoptr(values[0], pointer), values[1:])
+        record = values[1] if isinstance(struct, _StructType) else builder.inttoptr(values[1], _I64.as_pointer())
+        return builder.call(builder.inttoptr(values[0], pointer), [record, values[2]])
 
     return types.int64(types.int64, struct, types.int64), emit
+
+
+@intrinsic
+def address_of(_: Any, struct: Any) -> Any:
+    """Where a struct is."""
+    return types.int64(struct), lambda _, builder, __, values: builder.ptrtoint(values[0], _I64)
 
 
 @intrinsic

@@ -7,14 +7,14 @@ import numpy as np
 
 from hopfield_circuit.circuit import Array, Circuit, Constant, Drive, IntArray, Signal
 from hopfield_circuit.circuit.arrays import Runs, of_runs
-from hopfield_circuit.engine import crew, model
+from hopfield_circuit.engine import model
 from hopfield_circuit.engine.codes import LINEAR, SMOOTH_SLOPES
-from hopfield_circuit.engine.memory import aligned
-from hopfield_circuit.engine.products import LINE
+from hopfield_circuit.engine.crew import Crew
 from hopfield_circuit.engine.signals import FIRST_DRIVE, PIECE_SIZE, Signals
 from hopfield_circuit.simulation.coarse import coarse_step
 from hopfield_circuit.simulation.layout import Layout
 from hopfield_circuit.simulation.program import Program, drive_entries
+from hopfield_circuit.simulation.team import SHARED_VECTORS
 
 _SILENCE = Constant(0.0)
 
@@ -91,17 +91,19 @@ def build_model(
     coupled: bool = True,
     nudged: bool = False,
     for_energy: bool = False,
-    threads: int = 1,
+    crew: Crew | None = None,
+    shares_passes: bool = False,
 ) -> tuple[model.Model, int]:
     """The model, and the argument that `model.weigh` needs for it. Unless `coupled`, it applies only the drives.
 
     If it is to be `nudged`, it gets tangents where the circuit allows, and a product of bytes where one pays.
-    One that is only `for_energy` and outputs need not get its currents right.
+    One that is only `for_energy` and outputs need not get its currents right. A `crew` shares its large
+    products, and if it `shares_passes` also its curves, which pays only where the stepper shares its own passes too.
     """
     arrays = {name: layout.array(real) for name in ("u", "v", "coupled", "slopes")}
     arrays["levels"] = layout.per_lane(real, signals.count).ravel()
 
-    program = Program(real, layout.lanes)
+    program, threads = Program(real, layout.lanes), crew.parts if crew else 1
     staged, overwrites = program.coupling(circuit, for_energy) if coupled else ([[]], False)
     staged = [list(steps) for steps in staged]
     if excitation.feedback:
@@ -155,7 +157,8 @@ def build_model(
         **{name: layout.field(values, real) for name, values in (fields | tangents).items()},
     )
     built.evaluate = model.evaluate.address(built)
-    if any(product.parts > 1 for product in products):
-        built.crew = crew.Crew(real, mail=aligned(threads * LINE, np.int64), products=products)
-        built.crew.share = crew.share.address(built.crew)
+    if threads > 1 and any(product.parts > 1 for product in products):
+        built.crew = crew
+        if shares_passes and layout.vectors >= SHARED_VECTORS:
+            built.amplify = model.amplify.address(built)
     return built, drives

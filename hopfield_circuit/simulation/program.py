@@ -12,13 +12,14 @@ from hopfield_circuit.circuit import Array, Circuit, Dense, Drive, IntArray, Kro
 from hopfield_circuit.circuit.arrays import side_by_side
 from hopfield_circuit.circuit.coupling import Term
 from hopfield_circuit.engine import products
+from hopfield_circuit.engine.crew import LINE
 from hopfield_circuit.engine.memory import aligned
 from hopfield_circuit.engine.processor import row_bytes
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.simulation.layout import Layout
+from hopfield_circuit.simulation.team import SHARED_WORK
 
 _CACHED_UP_TO = 400  # a dense matrix of this order stays in the second-level cache
-_SHARED_WORK = 150_000  # multiplications in a product from which a second thread pays
 
 
 class Step(NamedTuple):
@@ -39,10 +40,10 @@ class Step(NamedTuple):
             if len(arrays.get(target, ())) < size or target == "panels":
                 arrays[target] = aligned(size, real)
         operands = {member: arrays[name][offset:] for member, (name, offset) in self.operands.items()}
-        parts = threads if self.work >= _SHARED_WORK else 1
+        parts = threads if self.work >= SHARED_WORK else 1
         product = products.Product(real, self.width, parts=parts, **self.members, **operands)
         if self.leaf in (products.dense_one_lane, products.symmetric_one_lane):
-            product.calls = np.zeros(parts * products.LINE, np.int64)
+            product.calls = np.zeros(parts * LINE, np.int64)
         if self.per_run is not None:
             product.values = aligned(size := self.per_run.shape[1] * layout.lanes, real)
             layout.fill(product.values[:size].reshape(-1, layout.lanes), self.per_run)

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from hopfield_circuit.engine.crew import MOST_PARTS
 from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.solvers import is_sparse, one_blas_thread, uses_blas
 from hopfield_circuit.simulation.workspace import Outcome, Starts, Workspace
@@ -46,7 +47,7 @@ class Scheduler:
         done = [0.0] * len(plan.tiles)
         cores = threads or available_threads()
         workers = min(cores, len(done), self._most_threads)
-        crew = min(cores // workers, available_threads(), 8) if cores > workers and not self._calls_back else 1
+        crew = min(cores // workers, available_threads(), MOST_PARTS) if cores > workers and not self._calls_back else 1
         numbers, cancelled = iter(range(len(done))), False
 
         def work(tell: Progress | None) -> None:

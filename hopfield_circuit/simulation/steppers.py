@@ -55,6 +55,7 @@ def _staged(cls: type[stages.Stages], table: tableaus.Tableau, layout: Layout, t
         c=table.c,
         a=table.a.astype(real),
         error=(table.c if table.error is None else table.error).astype(real),
+        estimates=layout.array(real),
         degree=table.dense.shape[1],
         dense=table.dense,
         weights=aligned(count * WIDTH, real),
@@ -65,6 +66,8 @@ def _staged(cls: type[stages.Stages], table: tableaus.Tableau, layout: Layout, t
 def _runge_kutta(table: tableaus.Tableau, plan: "Plan", layout: Layout, tile: Tile) -> Built:
     reuses_last = np.array_equal(table.a[-1], table.a[-2])
     struct = _staged(runge_kutta.RungeKutta, table.on_differences(), layout, tile, reuses_last=reuses_last)
+    if "amplify" in vars(tile.model):
+        struct[0].take_stage = runge_kutta.take_stage.address(struct[0])
     return Built(struct, runge_kutta.step, stages.between)
 
 

@@ -1,21 +1,23 @@
 """One tile's memory, and running a batch of runs in it."""
 
-import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.circuit.arrays import of_runs
-from hopfield_circuit.engine import crew, driver, model, recording, watch
+from hopfield_circuit.engine import driver, model, recording, watch
 from hopfield_circuit.engine.signals import NOISE
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.engine.tile import Recorder, Tile, Watch
 from hopfield_circuit.simulation.assembly import build_model, build_signals, has_energy
 from hopfield_circuit.simulation.layout import Layout, put
 from hopfield_circuit.simulation.plan import Plan
+from hopfield_circuit.simulation.team import SHARED_WORK, assisted, build_crew
 from hopfield_circuit.simulation.timetable import Timetable, columns
 
 _SLICE_SECONDS = 0.05  # a kernel returns this often, for Ctrl-C and the progress bar
@@ -51,22 +53,22 @@ class Workspace:
 
     def __init__(self, plan: Plan, lanes: int, threads: int = 1) -> None:
         circuit, settings, excitation, scales = plan.circuit, plan.settings, plan.excitation, plan.scales
-        self.plan, self.layout, self.threads = plan, (layout := Layout(circuit.n, lanes)), threads
+        self.plan, self.layout = plan, (layout := Layout(circuit.n, lanes))
         signals = build_signals(layout, len(excitation.signals))
-        stepped, drives = build_model(
-            circuit,
+        crew = build_crew(threads) if threads > 1 and scales.work * max(lanes, WIDTH) >= SHARED_WORK else None
+        build = partial(build_model, circuit, layout=layout, signals=signals, crew=crew)
+        stepped, drives = build(
             excitation,
-            layout,
-            signals,
-            plan.real,
+            real=plan.real,
             coupled=not plan.sweeps,
             nudged=plan.name == "adams",
-            threads=threads,
+            shares_passes=plan.name in ("euler", "rk4", "rk45"),
         )
         meter = stepped
         if plan.real != np.float64 or plan.noisy or plan.sweeps or plan.sampling:
             quiet = excitation._replace(scheduled_noise=None, constant_noise=None)
-            meter, drives = build_model(circuit, quiet, layout, signals, np.float64, for_energy=bool(plan.sampling))
+            meter, drives = build(quiet, real=np.float64, for_energy=bool(plan.sampling))
+        self._helped = partial(assisted, stepped.crew) if "crew" in vars(stepped) else nullcontext
 
         longest = np.minimum(scales.time_constants, np.max(settings.stop))
         watcher, watched = layout.struct(
@@ -194,15 +196,15 @@ class Workspace:
             tile.recorder.point(u=u[runs], v=v[runs], energy=energy[runs])
             tile.runs = count
 
-        budget = self._budget
-        while True:
-            began = time.perf_counter()
-            if not self._advance(budget):
-                break
-            report(float(np.mean(tile.t / tile.stop)))
-            budget = int(budget * min(_SLICE_SECONDS / (time.perf_counter() - began), 8)) + 1
-        if watch.finish(tile):
-            outcome.slopes[runs] = self.layout.grid(tile.meter.slopes)[:, :count].T
+        with self._helped():
+            budget, began = self._budget, time.perf_counter()
+            while driver.advance(tile, budget):
+                budget = int(budget * min(_SLICE_SECONDS / (time.perf_counter() - began), 8)) + 1
+                report(float(np.mean(tile.t / tile.stop)))
+                began = time.perf_counter()
+            if watch.finish(tile):
+                outcome.slopes[runs] = self.layout.grid(tile.meter.slopes)[:, :count].T
+
         outcome.u[runs], outcome.v[runs] = self._u[:, :count].T, self._v[:, :count].T
         ends = outcome.ends[:, runs]
         ends[0] = tile.meter.energy[:count] if tile.weigh else np.nan
@@ -212,18 +214,3 @@ class Workspace:
             for lane in np.flatnonzero(tile.recorder.taken[:count] < tile.recorder.samples):
                 for array in outcome.trace:
                     array[runs.start + lane, int(tile.recorder.taken[lane]) :] = np.nan
-
-    def _advance(self, budget: int) -> int:
-        team = vars(self.tile.model).get("crew")
-        if team is None:
-            return driver.advance(self.tile, budget)
-        team.mail[crew.DISMISSED] = 0
-        helpers = [threading.Thread(target=crew.assist, args=(team, part)) for part in range(1, self.threads)]
-        try:
-            for helper in helpers:
-                helper.start()
-            return driver.advance(self.tile, budget)
-        finally:
-            team.mail[crew.DISMISSED] = 1
-            for helper in filter(threading.Thread.is_alive, helpers):
-                helper.join()
