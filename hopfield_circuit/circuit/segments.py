@@ -40,13 +40,13 @@ class Segments(NamedTuple):
     @classmethod
     def through(cls, times: Sequence[Any], values: Sequence[Any], shape: str = "linear") -> Segments:
         """Join points by lines, geometric ramps or held values."""
-        begin, value = np.split(_rows([0.0, *times, values[0], *values]), 2)
+        begin, value = _rows([0.0, *times, values[0], *values]).reshape(2, len(times) + 1, -1)
         coefficients = np.zeros((len(begin), 8, begin.shape[1]))
         coefficients[:, 0] = value
-        length = np.diff(begin, axis=0)
+        length = begin[1:] - begin[:-1]
         length[length <= 0] = np.inf
         if shape == "linear":
-            coefficients[:-1, 1] = np.diff(value, axis=0) / length
+            coefficients[:-1, 1] = (value[1:] - value[:-1]) / length
         elif shape == "geometric":
             coefficients[:-1, 4] = np.log(value[1:] / value[:-1]) / length
         return cls(begin, coefficients)
@@ -133,7 +133,7 @@ class Segments(NamedTuple):
         peak = (np.abs(c[:, 0]) + np.abs(c[:, 5])).max(axis=0)
         if c[:, 2:4].any():  # only a cubic can be largest between its ends
             begin = np.where(np.isfinite(self.begin), self.begin, 0.0)
-            x = np.maximum(np.diff(begin, axis=0), 0.0) * _POINTS[:, None, None]
+            x = np.maximum(begin[1:] - begin[:-1], 0.0) * _POINTS[:, None, None]
             peak = np.maximum(peak, np.abs(polyval(x, np.moveaxis(c[:-1, :4], 1, 0), tensor=False)).max(axis=(0, 1)))
         return peak
 

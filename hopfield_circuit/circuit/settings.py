@@ -143,8 +143,8 @@ class Settings:
     def count(self) -> int:
         """How many runs the settings ask for or hold values for."""
         counts = [self.runs or 1]
-        for name, value in vars(self).items():
-            if value is None or type(value) in (float, int, str):
+        for name, value in self.given():
+            if type(value) in (float, int, str):
                 continue
             if isinstance(value, np.ndarray):
                 counts.append(count_runs(value, _SHARED_DIMENSIONS.get(name, 0)))

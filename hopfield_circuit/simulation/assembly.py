@@ -64,8 +64,8 @@ def build_signals(layout: Layout, count: int) -> Signals:
 def _spans(circuit: Circuit) -> tuple[IntArray, IntArray]:
     """Stretches of like amplifiers (first unit, end, curve, annealed) in order of stage, and each stage's first."""
     if "spans" not in circuit.memo:
-        changes = np.diff([circuit.stages, circuit.curves, circuit.annealed], prepend=-1).any(axis=0)
-        begin = np.flatnonzero(changes)
+        kinds = np.array([circuit.stages, circuit.curves, circuit.annealed])
+        begin = np.append(0, np.flatnonzero((kinds[:, 1:] != kinds[:, :-1]).any(axis=0)) + 1)
         spans = np.column_stack([begin, [*begin[1:], circuit.n], circuit.curves[begin], circuit.annealed[begin]])
         order = np.argsort(circuit.stages[begin], kind="stable")
         first = np.searchsorted(circuit.stages[begin][order], np.arange(circuit.stages.max() + 2))

@@ -82,8 +82,8 @@ class Plan:
         if circuit.n > 3000 and (scales.structured or not is_sparse(circuit)):
             return self._explicit_method
         self.patience = 6000.0 if is_sparse(circuit) else 600 + 25 * circuit.n**3 / scales.work
-        spread = np.median(np.minimum(settings.stop, np.maximum(scales.slowest, settings.stop / 100)) / scales.fastest)
-        if spread <= 3 * self.patience:
+        spread = np.minimum(settings.stop, np.maximum(scales.slowest, settings.stop / 100)) / scales.fastest
+        if (np.median(spread) if spread.ndim else spread) <= 3 * self.patience:
             return self._explicit_method
         self.rtol = self.stiff_rtol
         return self.stiff_method
