@@ -192,9 +192,11 @@ def finish(tile: Any, _: int) -> int:
         # While a signal is changing, only a run that does not move at all can be stuck on a saddle.
         resting = distance <= where(still, watch.settle * watch.peak[block], 1e-9 * watch.scale[block])
         gap = watch.longest_gap[block]
-        swinging = (watch.turns[block] >= 5.0) & (watch.last_swing[block] >= 0.6 * watch.usual_swing[block])
+        enough = where(watch.still[block] > watch.free[block], 9.0, 5.0)  # a ramp's own decisions bring turns too
+        swinging = (watch.turns[block] >= enough) & (watch.last_swing[block] >= 0.6 * watch.usual_swing[block])
         swinging &= (stop - watch.turned[block] <= 2.5 * gap) & (distance > watch.settle * watch.peak[block])
         swinging &= watch.speed[block] * gap >= 0.03 * watch.last_stroke[block]  # or the turns were a transient's
+        swinging &= watch.turned[block] - watch.free[block] >= 2.0 * gap  # or one long wait followed a transient
         swinging |= watch.flips[block] >= (_ZIGZAG if model.noisy else _FINAL_ZIGZAG)
         if not tile.clocked:
             swinging |= watch.most_flips[block] >= _ZIGZAG

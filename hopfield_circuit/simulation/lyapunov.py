@@ -16,6 +16,7 @@ from hopfield_circuit.simulation.scales import Scales
 _MOST_ACTIVE = 1500
 _BATCH_VALUES = 1_000_000
 _NEGLIGIBLE = 1e-4  # of a loop gain, from all the saturated amplifiers together
+_MARGIN = 1e-7  # so that a marginal state counts as stable
 
 
 def _symmetric_part(circuit: Circuit) -> tuple[Any, Any] | None:
@@ -54,7 +55,7 @@ def _proved(H: Any, squares: Any, w: Array) -> NDArray[np.bool_]:
             loops = H.take(units[:, :, None] * len(H) + units[:, None])
         else:
             loops = H[units[0]][:, units[0]].toarray()
-        proved[states] = _definite(np.eye(size) - loops * roots[:, :, None] * roots[:, None])
+        proved[states] = _definite((1 + _MARGIN) * np.eye(size) - loops * roots[:, :, None] * roots[:, None])
     return proved
 
 

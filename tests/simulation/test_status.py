@@ -80,6 +80,19 @@ def test_step_control_at_the_edge_of_stability_is_no_oscillation():
     assert (result.status == Status.ENDED).all()
 
 
+def test_a_transient_and_a_long_stay_near_a_saddle_are_no_oscillation():
+    bits = np.random.default_rng(0).integers(0, 2, (2000, 16))
+    encoding = hc.Hamming(bits[:10], bits).encode()  # a layer that feeds a symmetric one
+    assert Status.OSCILLATING not in hc.simulate(encoding.circuit, encoding.settings).status
+
+
+def test_the_decisions_of_an_anneal_are_no_oscillation():
+    rng = np.random.default_rng(0)
+    upper = np.triu(rng.normal(size=(12, 12)), 1)
+    circuit = hc.Circuit((upper + upper.T) * rng.normal(1, 1e-6, (12, 12)), rng.normal(size=(4000, 12)))
+    assert Status.OSCILLATING not in hc.simulate(circuit, stop=30, gain=hc.Geometric(0.1, 10)).status
+
+
 def test_a_large_structured_coupling_is_judged_without_being_written_out():
     circuit = hc.Circuit(hc.Penalty(np.ones((1, 20_000)), -1 / 20_000))  # 400 million entries; critical at gain 1
     assert status(circuit, stop=5, gain=0.9, feedback=0.05) == Status.SETTLED
