@@ -52,7 +52,7 @@ def _seconds(work: workloads.Workload, read: bool = False, **settings: Any) -> f
 
     def run() -> Any:
         result = hc.simulate(circuit, ANNEAL, initial=work.starts, threads=1, **settings)
-        return read and result.trace.energy
+        return read and (result.trace.v, result.trace.energy)
 
     return fastest(run, 0.5)[0]
 
@@ -73,8 +73,8 @@ def measure() -> Iterator[tuple[str, str, str]]:
         "2 GB",
     )
 
-    ensemble = workloads.dense(100, 1024)
-    plain = _seconds(ensemble)
+    recorded = [workloads.dense(n, runs) for n, runs in ((16, 2048), (100, 1024), (1000, 64))]
+    unrecorded = [_seconds(work) for work in recorded]
     for what, record, read in (
         ("4 nodes and no energy at 51 times", hc.Record(51, range(4), energy=False), False),
         ("all nodes at 51 times", 51, False),
@@ -82,11 +82,12 @@ def measure() -> Iterator[tuple[str, str, str]]:
         ("all nodes at 51 times, then reading outputs and energy", 51, True),
         ("the energy alone at 51 times", hc.Record(51, ()), False),
     ):
-        yield (
-            f"1,024 runs of 100, recording {what}",
-            f"{_seconds(ensemble, read, record=record) / plain - 1:+.0%}",
-            "+30%",
-        )
+        extra = [
+            _seconds(work, read, record=record) / base - 1 for work, base in zip(recorded, unrecorded, strict=True)
+        ]
+        yield f"recording {what}; n = 16, 100, 1,000", ", ".join(f"{share:+.0%}" for share in extra), "+30%"
+
+    ensemble, plain = recorded[1], unrecorded[1]
     for runs in (3, 33):
         yield (
             f"a run among {runs}, beside one among 1,024",

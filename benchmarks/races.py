@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 import integrators
@@ -13,6 +14,7 @@ from precision import CHECKED_RUNS, best_variants, fastest, measure, reference
 Row = dict[str, Any]
 RTOL = 1e-6
 ENSEMBLES = {16: 2048, 100: 1024, 1000: 64}  # amplifiers: runs
+STACKED = ("stacked solve_ivp", "Diffrax")
 _IMPLICIT = ("LSODA", "BDF", "Radau")
 PEERS: dict[str, tuple[str, Callable[[workloads.Workload], integrators.Variants]]] = {
     "solve_ivp": ("scipy", lambda work: integrators.scipy_loop(work.first(CHECKED_RUNS))),
@@ -39,11 +41,17 @@ def race(name: str, work: workloads.Workload, targets: dict[tuple[str, ...], flo
         yield row
 
 
-def ensembles(peers: tuple[str, ...] = ("stacked solve_ivp", "Diffrax"), with_loop: bool = True) -> Iterator[Row]:
+def ensembles(peers: tuple[str, ...] = STACKED, with_loop: bool = True) -> Iterator[Row]:
     for (n, runs), loop in zip(ENSEMBLES.items(), (100, 25, 7), strict=True):
         targets = {peers: 3.0} | ({("solve_ivp",): loop} if with_loop else {})
         yield from race(f"dense, n = {n:,}, {runs:,} runs", workloads.dense(n, runs), targets)
     yield from race("sparse, n = 10,000, 16 runs", workloads.random_graph(10_000, 16), {peers: 4})
+
+
+def instances() -> Iterator[Row]:
+    """A ratio depends on the circuit, above all on whether a peer in single precision can reach our error."""
+    for (n, runs), seed in product(ENSEMBLES.items(), range(1, 6)):
+        yield from race(f"dense, n = {n:,}, seed {seed}", workloads.dense(n, runs, seed), {STACKED: 3.0})
 
 
 def stacked() -> Iterator[Row]:
@@ -71,6 +79,7 @@ def threads() -> Iterator[Row]:
         "dense, n = 100, 4,096 runs": workloads.dense(100, 4096),
         "dense, n = 1,000, 128 runs": workloads.dense(1000, 128),
         "dense, n = 3,000, one run": workloads.dense(3000, 1),
+        "sparse, n = 10,000, one run": workloads.random_graph(10_000, 1),
         "sparse, n = 100,000, one run": workloads.random_graph(100_000, 1),
     }
     for name, work in cases.items():

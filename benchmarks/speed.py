@@ -23,12 +23,14 @@ AVX2 = {
 }
 SECTIONS = {  # name: heading and environment
     "ensembles": ("Ensembles", ONE_CORE),
+    "instances": ("The dense ensembles on other random circuits", ONE_CORE),
     "single": ("One run", ONE_CORE),
     "stiff": ("Stiff circuits", ONE_CORE),
     "stacked": ("Ensembles against SciPy alone", ONE_CORE),
     "avx2": ("The same without AVX-512", ONE_CORE | AVX2),
     "threads": ("Threads", {}),
     "maxcut": ("Max-cut", ONE_CORE),
+    "compiling": ("Compiling", ONE_CORE),
     "budgets": ("Start-up, size and overheads", {}),
     "features": ("Features", {}),
     "curves": ("Plots", ONE_CORE),
@@ -80,7 +82,7 @@ def run_section(name: str, data: Path | None, plots: Path | None) -> None:
         import pictures
 
         print(pictures.draw(list(races.curves()), plots) if plots else "Give --plots, a folder for them.")
-    elif name in ("budgets", "features"):
+    elif name in ("compiling", "budgets", "features"):
         module = __import__(name)
         print_table(module.COLUMNS, module.measure())
     else:

@@ -21,7 +21,9 @@ def network(n, density=1.0):
 ANNEAL = hc.Settings(stop=20.0, gain=hc.Geometric(0.3, 10.0), spread=0.1, seed=1)
 
 
-@pytest.mark.parametrize("n, density, runs", [(30, 1, 200), (700, 1, 1), (150, 1, 16), (9000, 0.002, 1), (1200, 0.01, 20)])
+@pytest.mark.parametrize(
+    "n, density, runs", [(30, 1, 200), (700, 1, 1), (150, 1, 16), (9000, 0.002, 1), (1200, 0.01, 20)]
+)
 @pytest.mark.parametrize("extra", [{}, {"noise": 0.05, "stop": 2.0}])
 def test_threads_do_not_change_the_result(n, density, runs, extra):
     circuit = hc.Circuit(*network(n, density))
