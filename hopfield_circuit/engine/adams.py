@@ -44,6 +44,7 @@ class Adams(Stepper):
     spans: RealVectors  # (blocks, ROWS): from each past time to the step's end, in steps
     shares: RealVectors  # their reciprocals
     integrals: RealVectors  # (blocks, ROWS): the weight in the step of each row after the first
+    rounding: Lanes  # by how much it may shake du/dt, however small the state is
     order: Lanes  # of the present step's predictor
     next_order: Lanes
     known: Lanes  # how many rows mean something; 0 before the first step
@@ -206,7 +207,8 @@ def _judge(method: Any, block: int) -> None:
     """Accept or reject each lane's step, and choose its next step and order."""
     tile, model, h, size = method.tile, method.tile.model, method.tile.h[block], method.largest[block]
     order, per_tolerance = like(zeros(method), method.order[block]), like(zeros(method), h / tile.rtol)
-    floor = floors(tile, size, method.largest_undriven[block])
+    driven, undriven = floors(tile, size, method.largest_undriven[block])
+    floor = maximum(driven, per_tolerance * like(order, method.rounding[block])), undriven
     squares = worst = total = zeros(method)
     for j in range(block, model.vectors, model.blocks):
         method.rate[j] = rate = quiet_derivative(model, j)

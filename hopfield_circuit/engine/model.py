@@ -62,10 +62,10 @@ class Model(Struct):
     keys: WordVectors  # of the present draw, (2, blocks)
     signals: Annotated[Any, Slot("struct", "float64", Signals)]
     levels: RealVectors  # the signals' values, (signals, blocks)
-    smooth: Int  # whether `nudge` applies: then dV/du is the scheduled gain times a polynomial in V
-    tangent0: Field
-    tangent1: Field
-    tangent2: Field
+    smooth: Int  # whether `nudge` applies: then dV/du is the scheduled gain times
+    straight: Field  # straight + bend (V - bottom) (swing - V)
+    bend: Field
+    bottom: Field
     nudges: RealVectors
     stages: Int
     spans: Ints
@@ -172,7 +172,8 @@ def _clear(model: Any) -> None:
 def nudge(model: Any, j: int, level: Any, change: Any) -> None:
     """Move vector `j`'s outputs along their tangents, for a tiny `change` of `u`. `level` is the scheduled gain."""
     v = model.v[j]
-    model.nudges[j] = step = (model.tangent0[j] + v * (model.tangent1[j] + v * model.tangent2[j])) * (level * change)
+    slope = model.straight[j] + model.bend[j] * (v - model.bottom[j]) * (model.swing[j] - v)
+    model.nudges[j] = step = slope * (level * change)
     model.v[j] = v + step
 
 

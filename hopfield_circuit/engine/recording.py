@@ -17,9 +17,8 @@ AT_START, IN_STEP, AT_END = range(3)
 
 
 @inline
-def measure(tile: Any, weigh: int) -> None:
-    """Work out the meter's outputs from its states, and its energy if `weigh` is a leaf."""
-    meter = tile.meter
+def measure(tile: Any, meter: Any, weigh: int) -> None:
+    """Work out a meter's outputs from its states, and its energy if `weigh` is a leaf."""
     if tile.holds:
         for j in range(meter.vectors):
             meter.v[j] = tile.model.v[j]
@@ -62,11 +61,11 @@ def _copy_out(recorder: Any, target: Any, source: Any, lane: int) -> None:
 
 @inline
 def _measure_waiting(tile: Any) -> None:
-    recorder, meter, signals = tile.recorder, tile.meter, tile.meter.signals
+    recorder, meter, signals = tile.recorder, tile.recorder.meter, tile.meter.signals
     for block in range(meter.blocks):
         signals.t[block] = recorder.waiting_t[block]
         signals.horizon[block], recorder.horizon[block] = recorder.horizon[block], signals.horizon[block]
-    measure(tile, recorder.weigh)
+    measure(tile, meter, recorder.weigh)
     for block in range(meter.blocks):
         lanes, recorder.waiting[block] = set_bits(recorder.waiting[block] > 0.0), 0.0
         signals.horizon[block] = recorder.horizon[block]
@@ -82,7 +81,7 @@ def _measure_waiting(tile: Any) -> None:
 @inline
 def _take(tile: Any, block: int, pending: Any, states: Any) -> None:
     """Take the `pending` lanes' samples from `states`."""
-    recorder, meter, lanes = tile.recorder, tile.meter, set_bits(pending)
+    recorder, meter, lanes = tile.recorder, tile.recorder.meter, set_bits(pending)
     if recorder.measures:
         for j in range(block, meter.vectors, meter.blocks):
             meter.u[j] = where(pending, states[j], meter.u[j])

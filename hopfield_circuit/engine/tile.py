@@ -35,6 +35,7 @@ class Recorder(Struct):
     """Where trajectories go. Outputs are ``(runs, samples, ...)``, from the tile's first run on."""
 
     record: Function
+    meter: Annotated[Any, Slot("struct", None, Model)]  # never the stepped model, if it measures
     measures: Int  # 0 if only u is wanted
     weigh: Function  # 0 if the energy is not wanted
     samples: Int

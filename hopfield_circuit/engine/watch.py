@@ -183,7 +183,7 @@ def finish(tile: Any, _: int) -> int:
         meter.signals.t[block] = tile.t[block]
     for j in range(model.vectors):
         meter.u[j] = tile.y[j]
-    measure(tile, tile.weigh)
+    measure(tile, meter, tile.weigh)
 
     doubtful = False
     for block in range(model.blocks):

@@ -74,11 +74,12 @@ def _spans(circuit: Circuit) -> tuple[IntArray, IntArray]:
 
 
 def _tangents(circuit: Circuit) -> dict[str, Array]:
-    """The coefficients of ``dV/du`` as a polynomial in ``V``; none unless they hold for every amplifier."""
-    if circuit.instant.any() or not circuit.annealed.all() or circuit.curves.max() > LINEAR or not circuit.swing.all():
+    """The fields that give ``dV/du`` from ``V``; none unless they hold for every amplifier."""
+    gain, swing, smooth = circuit.gain, circuit.swing, circuit.curves.max() <= LINEAR
+    if not smooth or circuit.instant.any() or not circuit.annealed.all() or np.abs(swing).min() < 1e-20:
         return {}
-    terms = np.array(SMOOTH_SLOPES)[circuit.curves].T
-    return {f"tangent{k}": circuit.gain * circuit.swing ** (1.0 - k) * term for k, term in enumerate(terms)}
+    straight, bend, bottom = np.array(SMOOTH_SLOPES)[circuit.curves].T
+    return {"straight": straight * gain * swing, "bend": bend * gain / swing, "bottom": bottom * swing}
 
 
 def build_model(

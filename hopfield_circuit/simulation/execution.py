@@ -1,6 +1,7 @@
 """From settings to finished tiles."""
 
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,11 @@ def _starts(plan: Plan, settings: Settings) -> Starts:
     return Starts(u.reshape(-1, n), v if plan.scales.jumps else None, keys)  # type: ignore[arg-type]
 
 
-def some_runs(circuit: Circuit, settings: Settings, runs: np.ndarray) -> tuple[Circuit, Settings]:
-    """The part of a job that concerns `runs`, which keep their random streams."""
+def some_runs(plan: Plan, settings: Settings, runs: np.ndarray) -> tuple[Circuit, Settings]:
+    """The part of a job that concerns `runs`, which keep their random streams and record what the others do."""
+    circuit, sampling = plan.circuit, plan.sampling
+    if isinstance(settings.record, Record) and sampling and not sampling.deferred:
+        settings = settings.replace(record=replace(settings.record, nodes=sampling.units.tolist()))
     return circuit.take(runs), settings.replace(runs=common_runs([circuit.runs, settings.count()])).take(runs)
 
 
@@ -74,7 +78,7 @@ def execute(
         return plan, outcome, plan.name
     stiff = np.flatnonzero(outcome.ends[1] == codes.STIFF)
     _, again, _ = execute(
-        *some_runs(circuit, settings.replace(method=plan.stiff_method, rtol=plan.stiff_rtol), stiff), threads, progress
+        *some_runs(plan, settings.replace(method=plan.stiff_method, rtol=plan.stiff_rtol), stiff), threads, progress
     )
     outcome.replace_runs(stiff, again)
     return plan, outcome, plan.stiff_method if len(stiff) == plan.runs else f"{plan.name} and {plan.stiff_method}"

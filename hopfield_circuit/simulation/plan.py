@@ -48,12 +48,12 @@ class Plan:
         self.random = self.noisy or self.shuffles or bool(np.any(settings.spread))
         self.rtol = settings.rtol
         self.patience = np.inf
+        self.rounding = Rounding(self)
         self.name = self._choose_method()
         self.method = METHODS[self.name]
         self._choose_steps()
         if self.noisy:
             self.excitation = with_noise(self)
-        self.rounding = Rounding(self)
         self.real = self.rounding.precision()
         self.tiles = tiles(self)
         self.sampling = Sampling.of(self) if settings.record is not None else None
@@ -84,6 +84,8 @@ class Plan:
         self.patience = 6000.0 if is_sparse(circuit) else 600 + 25 * circuit.n**3 / scales.work
         spread = np.minimum(settings.stop, np.maximum(scales.slowest, settings.stop / 100)) / scales.fastest
         if (np.median(spread) if spread.ndim else spread) <= 3 * self.patience:
+            # A step of adams costs a third as much, and implicit steps multiply as the tolerance tightens.
+            self.patience *= (3 if self._explicit_method == "adams" else 1) * max(1e-6 / self.rtol, 1.0) ** 0.2
             return self._explicit_method
         self.rtol = self.stiff_rtol
         return self.stiff_method
@@ -94,12 +96,14 @@ class Plan:
         pieces = sum(len(signal.segments(self.settings.stop).begin) for signal in self.excitation.signals)
         return pieces < 40 and not (self.noisy or self.scales.jumps)
 
-    @property
+    @cached_property
     def _explicit_method(self) -> str:
         """Adams' method needs fewer evaluations, but more work between them, and every node must be smooth."""
         circuit, per_node = self.circuit, self.scales.work / self.circuit.n
         # In a large sparse circuit some node is always switching, and its few neighbours feel that as a corner.
         pays = circuit.n >= 12 and (circuit.n <= 1000 or per_node > 200)
+        # A state that shrinks and grows again by hundreds of decades adds up its errors; those of rk45 are smaller.
+        pays = pays and not (self.rounding.unbiased and np.any(self.settings.stop > 200 * self.scales.slowest))
         return "adams" if pays and self._smooth and circuit.curves.max() <= LINEAR else "rk45"
 
     @property

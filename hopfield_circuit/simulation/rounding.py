@@ -67,6 +67,18 @@ class Rounding:
             return False
         return bool(np.any(plan.settings.stop > 25 * plan.scales.slowest)) and self._degenerate and not self.unbiased
 
+    def in_rates(self) -> Array:
+        """How far rounding may shake ``du/dt`` through the currents that do not shrink with the state, for each run."""
+        plan, circuit, stop = self.plan, self.plan.circuit, self.plan.settings.stop
+        bias, C = plan.excitation.bias, np.where(circuit.instant, np.inf, circuit.C)
+        rate = ((np.abs(bias) + np.abs(self._drive - bias)) / C).max(axis=-1)
+        for drive in plan.excitation.currents:
+            if np.any(drive.signal.pace(stop)):  # a wave's offset can cancel its swing
+                units, weights = drive.spread(circuit.n)
+                strongest = (np.abs(weights) / C[..., units]).max(axis=-1, initial=0.0)
+                rate = rate + strongest * drive.signal.segments(stop).peak()
+        return 2 * np.finfo(plan.real).eps * rate
+
     def precision(self) -> Any:
         """That of the couplings and curves. Single rounds them by 1e-7, which must stay out of sight."""
         plan, wish = self.plan, self.plan.settings.precision

@@ -47,7 +47,7 @@ class Sampling(NamedTuple):
             dt = np.asarray(plan.dt)[..., None]
             taken_at = np.floor(t / dt + (1e-9 if plan.clocked else 0.5)) * dt
         excitation = plan.excitation
-        alike = plan.circuit.runs == 1 and excitation.bias.ndim == 1 and t.ndim == 1 and taken_at.ndim == 1
+        alike = plan.circuit.runs == 1 and excitation.bias.ndim == 1 and stop.size == 1 and taken_at.ndim == 1
         alike &= excitation.gain.runs == 1 and all(d.runs == 1 for d in (*excitation.currents, *excitation.feedback))
         deferred = record.nodes is None and alike and not (plan.clocked or plan.instant or plan.scales.jumps)
         return cls(t, np.minimum(taken_at, np.asarray(plan.end)[..., None]), units, nodes, record.energy, deferred)

@@ -84,6 +84,7 @@ def _adams(plan: "Plan", layout: Layout, tile: Tile) -> Built:
         **{name: layout.array(tile.real) for name in ("rate", "rise", "surprise")},
         **{name: layout.per_lane(tile.real, adams.ROWS) for name in ("spans", "shares", "integrals")},
     )
+    layout.fill(struct[0].rounding, plan.rounding.in_rates())
     return Built(struct, adams.step, adams.between)
 
 

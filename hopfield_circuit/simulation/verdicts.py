@@ -32,7 +32,7 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
         held = implicit & (np.abs(rates) * np.minimum(outcome.ends[4], plan.dt) > 2) & (rates.real * plan.end > 10)
         status[held | (resting & (rates != 0))] = codes.SADDLE
         if len(runs := np.flatnonzero(held & (np.abs(rates) * plan.end < _MOST_RADIANS))):
-            circuit, shorter = some_runs(plan.circuit, settings, runs)
+            circuit, shorter = some_runs(plan, settings, runs)
             shorter = shorter.replace(dt=0.5 / np.abs(rates[runs]))
             second_plan, second, second_method = execute(circuit, shorter, threads, None)
             status[runs] = statuses(second_plan, shorter, second, second_method, threads)
@@ -73,7 +73,7 @@ def _growing_modes(plan: Plan, outcome: Outcome, chosen: IntArray) -> Rates:
 
 def _swayed(plan: Plan, settings: Settings, outcome: Outcome, runs: IntArray, threads: int | None) -> np.ndarray:
     """Which runs end elsewhere when their currents are changed, one way or the other, by a few rounding errors."""
-    circuit, chosen = some_runs(plan.circuit, settings.replace(record=None), runs)
+    circuit, chosen = some_runs(plan, settings.replace(record=None), runs)
     nudge = 1e-14 * of_runs(plan.scales.row_sums, runs) * np.random.default_rng(0).standard_normal(circuit.n)
     nudge = np.nan_to_num(nudge, posinf=0.0, neginf=0.0) * ~plan.rounding.undriven
     inputs, u = np.asarray(0.0 if chosen.inputs is None else chosen.inputs), outcome.u[runs]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array, IntArray
+from hopfield_circuit.circuit import Array, Dense, IntArray
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine import driver, model, recording, watch
 from hopfield_circuit.engine.signals import NOISE
@@ -64,10 +64,9 @@ class Workspace:
             nudged=plan.name == "adams",
             shares_passes=plan.name in ("euler", "rk4", "rk45"),
         )
-        meter = stepped
-        if plan.real != np.float64 or plan.noisy or plan.sweeps or plan.sampling:
-            quiet = excitation._replace(scheduled_noise=None, constant_noise=None)
-            meter, drives = build(quiet, real=np.float64, for_energy=bool(plan.sampling))
+        meter, quiet = stepped, excitation._replace(scheduled_noise=None, constant_noise=None)
+        if plan.real != np.float64 or plan.noisy or plan.sweeps:
+            meter, drives = build(quiet, real=np.float64)
         self._helped = partial(assisted, stepped.crew) if "crew" in vars(stepped) else nullcontext
 
         longest = np.minimum(scales.time_constants, np.max(settings.stop))
@@ -92,7 +91,7 @@ class Workspace:
             unbiased=plan.real == np.float64 and plan.rounding.unbiased,
             holds=scales.jumps,
             max_steps=settings.max_steps if plan.method.adaptive else np.inf,
-            patience=plan.patience * (3 if plan.name == "adams" else 1),
+            patience=plan.patience,
             ceiling=1e100 if plan.real == np.float64 else 1e30,
             streams=layout.per_lane(np.uint32, 2),
             memo=np.zeros(driver.MEMO_SIZE, np.int64),
@@ -107,7 +106,10 @@ class Workspace:
         tile.stepper, stepper.step = stepper, step.address(stepper)
         if sampling := plan.sampling:
             stepper.between = between.address(stepper)
+            folds = sampling.energy and lanes > 1 and isinstance(circuit.coupling.terms[0], Dense)
+            apart = not sampling.deferred and (folds or meter is stepped)
             tile.recorder.update(
+                meter=build(quiet, real=np.float64, for_energy=True)[0] if apart else meter,
                 record=recording.record.address(tile),
                 measures=not sampling.deferred,
                 weigh=tile.weigh if sampling.energy and not sampling.deferred else 0,

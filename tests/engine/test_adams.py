@@ -67,6 +67,39 @@ def test_it_starts_from_rest_and_anew_at_each_run_s_own_corners():
     assert result.steps.max() < 150
 
 
+@pytest.mark.parametrize("rtol", [1e-6, 1e-10])
+@pytest.mark.parametrize("runs", [1, 5])
+def test_a_drive_that_starts_below_its_own_rounding_does_not_stall_it(rtol, runs):
+    weights = np.outer(np.arange(1, runs + 1), np.linspace(-1, 1, 16))
+    bias = hc.Drive(hc.Sine(1, 1 / (2 * np.pi), offset=1, phase=-90), weights)  # 1 - cos t
+    result = hc.simulate(hc.Circuit(np.zeros((16, 16))), stop=3, bias=bias, rtol=rtol, max_steps=400)
+    assert result.method == "adams" and not result.failed.any()
+    np.testing.assert_allclose(result.u, weights * (1 - (np.cos(3) + np.sin(3) + np.exp(-3)) / 2), rtol=10 * rtol)
+
+
+@pytest.mark.parametrize("curve", ["tanh", "sigmoid", "logistic"])
+def test_saturated_outputs_ignore_a_huge_input(curve):
+    T = np.zeros((16, 16))
+    T[0, 0], T[1:8, 0], T[range(8, 15), range(1, 8)] = 2, 1, 1
+    circuit = hc.Circuit(T, 0.1, transfer=["linear"] + [curve] * 15, swing=[1] + [0.7] * 15, gain=[1] + [3] * 15)
+    result = hc.simulate(circuit, stop=np.array([70, 300]), max_steps=2000)
+    assert result.method == "adams" and result.status[1] == "diverged"
+    np.testing.assert_allclose(result.u[0, 8:15], 0.8, rtol=1e-6)
+
+
+def test_a_tight_tolerance_is_not_handed_to_a_method_that_it_would_cost_more():
+    T, I, starts = network(20, runs=4)
+    circuit = hc.Circuit(T, I, C=np.geomspace(0.01, 1, 20))
+    result = hc.simulate(circuit, stop=60, gain=2, initial=starts, rtol=1e-13, max_steps=30_000)
+    assert result.method == "adams" and not result.failed.any()
+
+
+def test_a_state_that_vanishes_and_grows_again_keeps_its_size():
+    circuit = hc.Circuit(np.eye(12), transfer="linear")  # the rate, gain - 1, averages to 0
+    result = hc.simulate(circuit, stop=2000, gain=hc.Linear(0.2, 1.8), initial=np.arange(1.0, 13))
+    np.testing.assert_allclose(result.u[0], np.arange(1.0, 13), rtol=3e-5)
+
+
 def test_a_run_does_not_depend_on_its_neighbours():
     T, I, starts = network(64, runs=32)
     settings, others = hc.Settings(stop=30, gain=3.0), np.vstack([starts[:1], 30 * starts[1:]])

@@ -35,10 +35,12 @@ def test_threads_do_not_change_the_result(n, density, runs, extra):
 @pytest.mark.parametrize(
     "extra", [{}, {"method": "stiff"}, {"noise": 0.1}, {"noise": 0.3, "clock": 0.1, "method": "sequential"}]
 )
-def test_recording_does_not_change_the_result(extra):
+@pytest.mark.parametrize("kept", [33, hc.Record(33, range(30))])
+def test_recording_does_not_change_the_result(extra, kept):
     circuit = hc.Circuit(*network(30))
-    plain, recorded = (hc.simulate(circuit, ANNEAL, runs=20, record=record, **extra) for record in (None, 33))
+    plain, recorded = (hc.simulate(circuit, ANNEAL, runs=20, record=record, **extra) for record in (None, kept))
     np.testing.assert_array_equal(plain.u, recorded.u)
+    np.testing.assert_array_equal(plain.energy, recorded.energy)
     np.testing.assert_allclose(recorded.trace.u[:, -1], plain.u, atol=2e-6)
     np.testing.assert_allclose(recorded.trace.energy[:, -1], plain.energy, rtol=1e-6)
 
@@ -71,6 +73,21 @@ def test_chosen_nodes_at_chosen_times():
     result = hc.simulate(circuit, stop=2, record=hc.Record([0, 0.5, 0.5, 2], ["c"]))
     np.testing.assert_allclose(result.trace.nodes["c"][0], 3 * -np.expm1([0, -0.5, -0.5, -2]), atol=1e-5)
     assert result.trace.u.shape == (1, 4, 1) and result.nodes["b"][0] == result.v[0, 1]
+
+
+@pytest.mark.parametrize("record", [9, hc.Record(9, ["b"])])
+def test_the_one_run_that_proves_stiff_is_recorded_like_the_others(record):
+    circuit = hc.Circuit(-np.eye(2), [0.2, 0.5], names=["a", "b"])
+    result = hc.simulate(circuit, stop=10, gain=np.array([1.0, 1e7]), record=record)
+    assert result.method == "rk45 and stiff"
+    np.testing.assert_allclose(result.trace.nodes["b"][1, 1:], 0.5, atol=1e-4)
+    np.testing.assert_allclose(result.trace.energy[:, -1], result.energy, rtol=1e-9)
+
+
+def test_listed_times_under_a_stop_for_each_run():
+    stop, times = np.array([1.0, 2, 4]), np.array([0, 0.5, 1])
+    trace = hc.simulate(hc.Circuit([[0.0]], 1.0), stop=stop, gain=hc.Linear(0, 2), record=times).trace
+    np.testing.assert_allclose(trace.v[..., 0], np.tanh(2 * times / stop[:, None] * -np.expm1(-times)), atol=1e-6)
 
 
 def test_memory_does_not_grow_with_the_steps():
