@@ -111,12 +111,15 @@ def symmetric_one_lane(product: Any, part: int) -> int:
             top, target = panel * height, shifted(product.target, panel * product.target_stride)
             matrix, sums = shifted(product.values, top * (top + height) // 2), zeros(product)
             x = load(sums, source, top)
-            for column in range(top):
-                entries = load(sums, matrix, column * height)
-                sums += entries * source[column]
-                target[column] = sum_of(entries * x)
             for column in range(top, min(top + height, product.rows)):
                 sums += load(sums, matrix, column * height) * source[column]
+            for begin in range(0, top, height):  # in pieces, since rounding grows with the length of a sum
+                piece = zeros(product)
+                for column in range(begin, begin + height):
+                    entries = load(sums, matrix, column * height)
+                    piece += entries * source[column]
+                    target[column] = sum_of(entries * x)
+                sums += piece
             store(target, top, sums, product.rows - top)
     return 0
 

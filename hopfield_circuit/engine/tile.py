@@ -81,6 +81,7 @@ class Watch(Struct):
     flips: Lanes  # turns in consecutive steps
     most_flips: Lanes
     magnified: Lanes  # how often a vanishing state has been scaled up
+    faded: Lanes  # and how often in a row since the signals stopped changing
 
 
 class Tile(Struct):

@@ -125,6 +125,10 @@ def magnify(tile: Any, block: int) -> bool:
     watch.magnified[block] += where(up, 1.0, where(down, -1.0, 0.0))
     for j in range(block, tile.model.vectors, tile.model.blocks):
         tile.y[j] = tile.before[j] = tile.y[j] * factor
+    # A state that has shrunk out of the range of doubles while nothing changed has no growing mode, and ends as 0.
+    faded = where(down, 0.0, watch.faded[block] + where(up & (tile.t[block] >= watch.still[block]), 1.0, 0.0))
+    watch.faded[block], status = faded, tile.status[block]
+    tile.status[block] = where((faded >= 3.0) & (status == RUNNING), ENDED, status)
     return True
 
 

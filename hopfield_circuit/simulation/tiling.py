@@ -22,7 +22,7 @@ def _widest(plan: "Plan") -> int:
     if plan.method.implicit:
         return WIDTH if n <= LARGEST_IN_LANES and plan.name != "bdf" else 1
     lanes = 256 if n <= 8 else 128 if n <= 32 else 64 if n <= 256 else 32 if n <= 2500 else WIDTH
-    if plan.name == "adams" and n > 32:  # whose tables are large
+    if plan.name == "adams":  # whose tables are large
         lanes = max(lanes // 2, WIDTH)
     if isinstance(plan.circuit.coupling.terms[0], Dense) and not plan.sweeps:  # enough to fill the registers
         lanes = max(lanes, (128 if plan.name == "adams" else 256) // np.dtype(plan.real).itemsize)

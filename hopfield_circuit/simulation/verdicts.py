@@ -22,6 +22,8 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, method: str, thre
     """Each run's final status code. A run that long implicit steps held on an unstable state is done again."""
     status = outcome.ends[1].astype(np.intp)
     highest, implicit = status.max(), method.endswith(("stiff", "bdf")) and not plan.noisy
+    if highest >= codes.OSCILLATING and plan.method.adaptive and not plan.scales.can_oscillate:
+        status[status == codes.OSCILLATING] = codes.ENDED
     if highest == codes.RESTING or implicit:
         resting = status == codes.RESTING
         doubtful = resting | (implicit & (status == codes.ENDED))

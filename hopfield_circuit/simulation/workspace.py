@@ -173,7 +173,9 @@ class Workspace:
             lasting = signals[NOISE].at(np.reshape(stop, (-1, 1)), stop)[:, 0] != 0
             still = np.where(lasting | (plan.excitation.constant_noise is not None), np.inf, still)
         put(tile.watch.still, still)
-        only_zigzags = plan.noisy or not (plan.clocked or plan.scales.can_oscillate)
+        # Ruling out an oscillation costs a pass over T. It pays only where the steps then need no watching.
+        watched = plan.clocked or (plan.method.adaptive and plan.name != "adams")
+        only_zigzags = plan.noisy or not (watched or plan.scales.can_oscillate)
         put(tile.watch.free, np.array([np.inf]) if only_zigzags else table.free)
         if plan.sampling:
             times = np.atleast_2d(of_runs(plan.sampling.taken_at, runs)).T

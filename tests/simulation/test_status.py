@@ -144,6 +144,15 @@ def test_a_long_run_at_rest_costs_no_more_than_a_short_one():
     np.testing.assert_allclose(result.u[0], [np.tanh(10), -np.tanh(10)], atol=1e-7)
 
 
+def test_a_long_decay_ends_once_it_has_underflowed_but_not_while_the_gain_may_still_rise():
+    T = np.triu(np.random.default_rng(0).normal(size=(100, 100)), 1) / 10
+    circuit, start = hc.Circuit(T + T.T), np.full(100, 0.1)  # critical at a gain of 0.5; row sums prove nothing
+    result = hc.simulate(circuit, stop=40_000, gain=0.2, initial=start, record=3)
+    assert result.status[0] == Status.SETTLED and result.steps[0] < 10_000 and not result.trace.u[0, 1:].any()
+    revived = hc.simulate(circuit, stop=4000, gain=hc.Step(0.2, 2, 3000), initial=start)
+    assert np.abs(revived.v).max() > 0.9
+
+
 def test_sliding_along_a_jump_gets_to_the_end():
     result = hc.simulate(hc.Circuit([[-1.0]], 0.3, transfer="sign"), stop=3, initial=[1.0])
     assert not result.failed[0] and abs(result.u[0, 0]) < 1e-4
