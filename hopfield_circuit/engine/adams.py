@@ -81,7 +81,7 @@ def _restart(method: Any, block: int) -> None:
 @inline
 def _integrate(method: Any, block: int, x: Any, weights: Any, place: int) -> None:
     """The weights of the rows after the first in the state at the fraction `x` of the step. The first has `x`."""
-    moments = registers(x, ROWS + 1)
+    moments = registers(x)
     for q in range(ROWS + 1):
         moments[q] = 1 / (q + 1)
     for r in range(ROWS):
@@ -125,7 +125,7 @@ def _predict(method: Any, block: int) -> None:
     moved, method.order[block] = (tile.accepted[block] > 0.0) | ~begun, method.next_order[block]
     order, h = like(zeros(method), method.order[block]), like(zeros(method), tile.h[block])
     k = _first_row(method, block)
-    factors, weights, used = registers(h, ROWS), registers(h, ROWS), registers(h, ROWS)
+    factors, weights, used = registers(h), registers(h), registers(h)
     _rescale(method, block, moved, factors)
     for r in range(1, ROWS):
         weights[r], used[r] = where(order > r, method.integrals[block * ROWS + r - 1], 0.0), order > r
@@ -173,7 +173,7 @@ def _room(method: Any, block: int, order: Any, norm: Any) -> Any:
 def _other_orders(method: Any, block: int, floor: Any, per_tolerance: Any) -> Any:
     """The sums of squares of the surprises that the orders below and above would have had, and of the third row."""
     model, table, k = method.tile.model, method.differences, _first_row(method, block)
-    order, is_last = like(per_tolerance, method.order[block]), registers(per_tolerance, ROWS)
+    order, is_last = like(per_tolerance, method.order[block]), registers(per_tolerance)
     for r in range(ROWS):
         is_last[r] = order == r + 1
     below = above = third = zeros(method)
@@ -273,7 +273,7 @@ def between(method: Any, block: int) -> int:
     """Dense output, back from the step's end along the corrector's polynomial."""
     tile, model, table = method.tile, method.tile.model, method.differences
     order, h, k = like(zeros(method), method.order[block]), tile.h[block], _first_row(method, block)
-    x, weights = like(order, tile.fraction[block]), registers(order, ROWS)
+    x, weights = like(order, tile.fraction[block]), registers(order)
     _integrate(method, block, x, weights, 0)
     for r in range(ROWS):
         weights[r] -= method.integrals[block * ROWS + r]

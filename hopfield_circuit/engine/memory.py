@@ -92,15 +92,15 @@ def flat(_: Any, array: Any) -> Any:
     return types.CPointer(array.dtype)(array), lambda _, builder, __, values: builder.extract_value(values[0], 0)
 
 
-@intrinsic(prefer_literal=True)
-def registers(_: Any, model: Any, count: Any) -> Any:
-    """A local array of a constant `count` of vectors like `model`. Loops of constant length keep it in registers."""
+@intrinsic
+def registers(_: Any, model: Any) -> Any:
+    """A local array of `_MOST_REGISTERS` vectors like `model`. Loops of constant length keep it in registers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         room = cgutils.alloca_once(builder, ir.ArrayType(model.llvm, _MOST_REGISTERS))
         return make_vectors(builder, builder.bitcast(room, model.llvm.element.as_pointer()), _I64(0), _I64(-1))
 
-    return Vectors(model.dtype)(model, count), emit
+    return Vectors(model.dtype)(model), emit
 
 
 @intrinsic

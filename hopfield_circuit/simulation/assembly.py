@@ -73,6 +73,14 @@ def _spans(circuit: Circuit) -> tuple[IntArray, IntArray]:
     return circuit.memo["spans"]
 
 
+def amplify_only(meter: model.Model, circuit: Circuit, units: IntArray) -> None:
+    """Have a model with no instantaneous units work out the outputs of `units` alone."""
+    spans = np.column_stack(
+        [units * meter.lanes, (units + 1) * meter.lanes, circuit.curves[units], circuit.annealed[units]]
+    )
+    meter.update(spans=spans.astype(np.int64), first_span=np.array([0, len(units)]))
+
+
 def _tangents(circuit: Circuit) -> dict[str, Array]:
     """The fields that give ``dV/du`` from ``V``; none unless they hold for every amplifier."""
     gain, swing, smooth = circuit.gain, circuit.swing, circuit.curves.max() <= LINEAR

@@ -14,7 +14,7 @@ from hopfield_circuit.engine import driver, model, recording, watch
 from hopfield_circuit.engine.signals import NOISE
 from hopfield_circuit.engine.simd import WIDTH
 from hopfield_circuit.engine.tile import Recorder, Tile, Watch
-from hopfield_circuit.simulation.assembly import build_model, build_signals, has_energy
+from hopfield_circuit.simulation.assembly import amplify_only, build_model, build_signals, has_energy
 from hopfield_circuit.simulation.layout import Layout, put
 from hopfield_circuit.simulation.plan import Plan
 from hopfield_circuit.simulation.team import SHARED_WORK, assisted, build_crew
@@ -107,9 +107,14 @@ class Workspace:
         if sampling := plan.sampling:
             stepper.between = between.address(stepper)
             folds = sampling.energy and lanes > 1 and isinstance(circuit.coupling.terms[0], Dense)
-            apart = not sampling.deferred and (folds or meter is stepped)
+            few = not (sampling.energy or plan.instant) and lanes > 1 and 2 * len(sampling.units) < circuit.n
+            sampler = meter
+            if not sampling.deferred and (folds or few or meter is stepped):
+                sampler, _ = build(quiet, real=np.float64, for_energy=True, coupled=not few)
+                if few:
+                    amplify_only(sampler, circuit, sampling.units)
             tile.recorder.update(
-                meter=build(quiet, real=np.float64, for_energy=True)[0] if apart else meter,
+                meter=sampler,
                 record=recording.record.address(tile),
                 measures=not sampling.deferred,
                 weigh=tile.weigh if sampling.energy and not sampling.deferred else 0,

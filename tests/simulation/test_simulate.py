@@ -84,6 +84,16 @@ def test_the_one_run_that_proves_stiff_is_recorded_like_the_others(record):
     np.testing.assert_allclose(result.trace.energy[:, -1], result.energy, rtol=1e-9)
 
 
+@pytest.mark.parametrize("runs", [1, 40])
+def test_a_few_nodes_without_the_energy(runs):
+    I, gains = np.arange(1.0, 8), np.linspace(0.1, 0.5, runs)[:, None]
+    circuit = hc.Circuit(np.zeros((7, 7)), I, transfer=["tanh", "linear"] * 3 + ["tanh"], annealed=I != 6)
+    trace = hc.simulate(circuit, stop=2, gain=gains[:, 0], record=hc.Record(9, [5, 2], energy=False)).trace
+    charged = -np.expm1(-trace.t)
+    np.testing.assert_allclose(trace.v[..., 0], [6 * charged] * runs, atol=1e-5)
+    np.testing.assert_allclose(trace.v[..., 1], np.tanh(3 * gains * charged), atol=1e-5)
+
+
 def test_listed_times_under_a_stop_for_each_run():
     stop, times = np.array([1.0, 2, 4]), np.array([0, 0.5, 1])
     trace = hc.simulate(hc.Circuit([[0.0]], 1.0), stop=stop, gain=hc.Linear(0, 2), record=times).trace
