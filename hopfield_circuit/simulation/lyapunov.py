@@ -14,6 +14,7 @@ from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.simulation.scales import Scales
 
 _MOST_ACTIVE = 1500
+_MOST_UNITS = 50_000  # above this too many are usually active for a proof, and H would only take memory
 _BATCH_VALUES = 1_000_000
 _NEGLIGIBLE = 1e-4  # of a loop gain, from all the saturated amplifiers together
 _MARGIN = 1e-7  # so that a marginal state counts as stable
@@ -24,7 +25,8 @@ def _symmetric_part(circuit: Circuit) -> tuple[Any, Any] | None:
     if "lyapunov" not in circuit.memo:
         coupling, found = circuit.coupling, None
         plain = coupling.runs == 1 and not (circuit.G or coupling.products or circuit.instant.any())
-        if plain and np.isfinite(circuit.R).all() and (circuit.n <= _MOST_ACTIVE or not Scales(circuit).structured):
+        largest = _MOST_ACTIVE if Scales(circuit).structured else _MOST_UNITS
+        if plain and np.isfinite(circuit.R).all() and circuit.n <= largest:
             T = circuit.T if isinstance(circuit.T, np.ndarray) or circuit.n > 500 else circuit.T.toarray()
             found = (H := (T + T.T) / 2), H * H
         circuit.memo["lyapunov"] = found

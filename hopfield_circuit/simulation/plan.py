@@ -90,7 +90,7 @@ class Plan:
         self.rtol = self.stiff_rtol
         return self.stiff_method
 
-    @property
+    @cached_property
     def _smooth(self) -> bool:
         """A multistep method must start anew after each jump, corner and draw of noise."""
         pieces = sum(len(signal.segments(self.settings.stop).begin) for signal in self.excitation.signals)
