@@ -4,7 +4,7 @@ Each function takes a workload and returns its variants by name. A variant maps 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -124,17 +124,63 @@ def numbalsoda(work: Workload) -> Variants:
     import numba
     import numbalsoda as peer
 
-    n, data = len(work.I), np.concatenate([work.T.ravel(), work.I])
+    n, data = len(work.I), np.concatenate([work.T.ravel(), work.I, np.zeros(len(work.I))])
 
     @numba.cfunc(peer.lsoda_sig, fastmath=True)
     def rate(t: float, u: Any, du: Any, p: Any) -> None:
-        state, values = numba.carray(u, n), numba.carray(p, n * n + n)
-        current = values[: n * n].reshape(n, n) @ np.tanh(FIRST_GAIN * np.exp(GROWTH * t) * state)
+        gain, v = FIRST_GAIN * np.exp(GROWTH * t), n * n + n
         for i in range(n):
-            du[i] = current[i] + values[n * n + i] - state[i]
+            p[v + i] = np.tanh(gain * u[i])
+        if n > 32:  # below that, plain loops beat BLAS
+            values = numba.carray(p, v + n)
+            np.dot(values[: n * n].reshape(n, n), values[v:], numba.carray(du, n))
+        else:
+            for i in range(n):
+                total = 0.0
+                for j in range(n):
+                    total += p[i * n + j] * p[v + j]
+                du[i] = total
+        for i in range(n):
+            du[i] += p[n * n + i] - u[i]
+
+    address, times = rate.address, np.array([0.0, STOP])
 
     def run(solver: Any, rtol: float) -> np.ndarray:
-        times = np.array([0.0, STOP])
-        return np.array([solver(rate.address, u, times, data, rtol, ATOL * rtol)[0][-1] for u in work.starts])
+        return np.array([solver(address, u, times, data, rtol, ATOL * rtol)[0][-1] for u in work.starts])
 
     return {name: partial(run, getattr(peer, name)) for name in ("lsoda", "dop853")}
+
+
+def heyoka(work: Workload) -> Variants:
+    """Its order follows from the tolerance, so it compiles for each, and for each circuit."""
+    import heyoka as hy
+
+    n, runs = len(work.I), len(work.starts)
+
+    @cache
+    def integrator(dtype: Any, batch: int, tolerance: float) -> Any:
+        u = hy.make_vars(*(f"u{i}" for i in range(n)))
+        gain = dtype(FIRST_GAIN) * hy.exp(dtype(GROWTH) * hy.time)
+        v = [hy.tanh(gain * x) for x in u]
+        currents = [hy.sum([dtype(w) * x for w, x in zip(row, v, strict=True) if w]) for row in work.T]
+        system = [(x, current + dtype(bias) - x) for x, current, bias in zip(u, currents, work.I, strict=True)]
+        options = {"tol": dtype(tolerance), "fp_type": dtype, "fast_math": True}
+        if batch == 1:
+            return hy.taylor_adaptive(system, np.zeros(n, dtype), **options)
+        return hy.taylor_adaptive_batch(system, np.zeros((n, batch), dtype), **options)
+
+    def run(dtype: Any, batch: int, rtol: float) -> np.ndarray:
+        solver, ends = integrator(dtype, batch, rtol), np.empty((runs, n))
+        state, zero, stop = solver.state.T, dtype(0), dtype(STOP)
+        for first in range(0, runs, batch):
+            state[:] = work.starts[first : first + batch] if batch > 1 else work.starts[first]
+            solver.set_time(zero) if batch > 1 else setattr(solver, "time", zero)
+            solver.propagate_until(stop)
+            ends[first : first + batch] = state
+        return ends
+
+    return {
+        f"{dtype.__name__}, {batch} a batch": partial(run, dtype, batch)
+        for dtype in (np.float64, np.float32)
+        for batch in ({hy.recommended_simd_size(dtype) * k for k in (1, 2, 4)} if runs > 1 else (1,))
+    }

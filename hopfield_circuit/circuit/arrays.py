@@ -17,14 +17,14 @@ Runs = int | slice | IntArray
 def numbers(value: ArrayLike, name: str, *, infinite: bool = False) -> Array:
     """A read-only float copy of `value`, which must be real and, unless `infinite`, finite."""
     try:
-        if np.iscomplexobj(value):
+        if value.dtype.kind == "c" if type(value) is np.ndarray else np.iscomplexobj(value):
             raise TypeError
         array = np.array(value, dtype=float, order="C")
     except (TypeError, ValueError):
         raise InputError(f"expected real numbers in rows of equal length, not {value!r:.60}.", field=name) from None
-    if np.isnan(array).any() if infinite else not np.isfinite(array).all():
+    if np.count_nonzero(np.isnan(array)) if infinite else np.count_nonzero(np.isfinite(array)) < array.size:
         raise InputError("holds NaN or infinity. Give finite numbers.", field=name)
-    array.flags.writeable = False
+    array.setflags(False)
     return array
 
 

@@ -19,6 +19,7 @@ class Method(NamedTuple):
     splits_penalties: bool = False  #: whether it steps the coupling's `Sums` apart from the rest
     linear_decay: bool = False  #: whether a step takes a lone RC to ``1 - h/RC``, far from the exponential
     fused_stages: bool = False  #: whether its stages can share the amplifiers' pass over the nodes
+    expands: bool = False  #: whether it needs the series of every current, which only some circuits have
     confines: bool = False  #: whether it can hold the states between limits
     stable_up_to: float = inf  #: in time constants, for a lone RC
     finest_rtol: float = 1e-10  #: that rounding lets it reach, for a few times its usual steps
@@ -40,6 +41,7 @@ METHODS = {
         "runge_kutta:RK45", fused_stages=True, adaptive=True, brownian=True, confines=True, finest_rtol=1e-11
     ),
     "adams": Method("adams:ADAMS", adaptive=True, multistep=True, finest_rtol=1e-13),
+    "taylor": Method("taylor:TAYLOR", adaptive=True, expands=True, finest_rtol=1e-13),
     "stiff": Method("implicit:ROSENBROCK", adaptive=True, implicit=True, brownian=True),
     "bdf": Method("implicit:BDF", adaptive=True, implicit=True, multistep=True, under_noise="stiff"),
     "implicit": Method("implicit:PSEUDO_TRANSIENT", adaptive=True, implicit=True, steady=True),

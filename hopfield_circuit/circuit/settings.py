@@ -4,9 +4,9 @@
 from __future__ import annotations
 
 import operator
-import secrets
-from collections.abc import Collection, Sequence
-from dataclasses import MISSING, dataclass, field, fields, replace
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import MISSING, dataclass, field, fields
 from itertools import compress
 from typing import Any, Literal, NamedTuple
 
@@ -162,13 +162,26 @@ class Settings:
     watch: Watch | bool | None = _setting(None, "watch", dynamics=False)
 
     def __post_init__(self) -> None:
-        for name, value in self.given():
-            vars(self)[name] = checked(name, value)
+        self._check(self.given())
+
+    @classmethod
+    def _made(cls, held: dict[str, Any], changes: dict[str, Any]) -> Settings:
+        """With values that are `held` already, and `changes` to them. Only those are checked."""
+        settings = object.__new__(cls)
+        vars(settings).update(held)
+        settings._check(changes.items())
+        return settings
+
+    def _check(self, changes: Iterable[tuple[str, Any]]) -> None:
+        own = vars(self)
+        for name, value in changes:
+            spec = SPECS.get(name) or spec_of(name)
+            own[name] = value if value is spec.default else _CHECKS[spec.form](value, name)
         if self.clock is not None and self.dt is not None:
             raise InputError("a clocked run steps once a tick. Give dt or clock, not both.", field="dt")
         if self.clock is not None and not self.traits.clocked:
             raise InputError(f"{self.method} cannot run clocked. Use exact or sequential.", field="method")
-        if (damping := vars(self)["damping"]) is not None:
+        if (damping := own["damping"]) is not None:
             if (outside := damping[(damping < 0) | (damping >= 1)]).size:
                 raise InputError(f"is {outside[0]:g}. Give a share from 0 to below 1.", field="damping")
             if self.clock is None and damping.any():
@@ -216,7 +229,7 @@ class Settings:
 
     def replace(self, **changes: Any) -> Settings:
         """A copy with some settings changed."""
-        return replace(self, **changes)
+        return self._made(vars(self), changes)
 
     def count(self) -> int:
         """How many runs the settings ask for or hold values for."""
@@ -252,9 +265,14 @@ class Settings:
         return self.replace(**changes | {"first_run": streams, "runs": len(streams)})
 
 
+def settings_from(keywords: dict[str, Any]) -> Settings:
+    """As ``Settings(**keywords)``, and quicker. `stop` must be among them."""
+    return Settings._made(_DEFAULTS, keywords)
+
+
 def draw_seed() -> int:
     """A fresh seed, below 2^53 so that JSON readers keep it whole."""
-    return secrets.randbits(53)
+    return int.from_bytes(os.urandom(7)) >> 3
 
 
 def spec_of(name: str) -> Spec:
@@ -270,7 +288,7 @@ def checked(name: str, value: Any) -> Any:
 
 
 def _amount(value: Any, name: str) -> Any:
-    if isinstance(value, float | int) and 0 < value < np.inf:
+    if isinstance(value, (float, int)) and 0 < value < np.inf:
         return float(value)
     amount, spec = numbers(value, name), SPECS[name]
     if amount.ndim > spec.per_run or not amount.size:
@@ -281,6 +299,8 @@ def _amount(value: Any, name: str) -> Any:
 
 
 def _whole(value: Any, name: str) -> Any:
+    if type(value) is int and 0 < value < 2**63:
+        return value
     least = 0 if SPECS[name].zero else 1
     if SPECS[name].per_run and np.ndim(value) == 1:
         return whole_numbers(value, name)

@@ -42,14 +42,16 @@ class Signal(ABC):
         return isinstance(self, Linear | Geometric | Cyclic) or (isinstance(self, Piecewise) and self.relative)
 
     def __post_init__(self) -> None:
+        own, varies = vars(self), False
         for field in self.__dataclass_fields__.values():
             if field.type == "Value":
-                value = self._value(getattr(self, field.name), infinite=field.name in ("width", "period"))
-                object.__setattr__(self, field.name, value)
-        common_runs(count_runs(value, 0) for value in vars(self).values())
+                own[field.name] = self._value(own[field.name], infinite=field.name in ("width", "period"))
+            varies |= type(own.get(field.name)) is np.ndarray
+        if varies:
+            common_runs(count_runs(value, 0) for value in own.values())
 
     def _value(self, value: Any, *, infinite: bool = False) -> Value:
-        if isinstance(value, int | float) and abs(value) < np.inf:
+        if isinstance(value, (int, float)) and abs(value) < np.inf:
             return float(value)
         array = numbers(value, type(self).__name__, infinite=infinite)
         self._require(array.ndim <= 1 and array.size, "give a number, or one for each run.")

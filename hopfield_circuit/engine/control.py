@@ -35,6 +35,13 @@ def floors(tile: Tile, size: Vec, undriven: Vec) -> Vec:
 
 
 @inline
+def floors_of_rates(tile: Tile, block: int, size: Vec, undriven: Vec) -> Vec:
+    """The `floors` for a method that finds its error from ``du/dt`` itself, and so sees how that is rounded."""
+    driven, undriven = floors(tile, size, undriven)
+    return maximum(driven, like(driven, tile.h[block] * tile.rounding[block] * (1 / tile.rtol))), undriven
+
+
+@inline
 def error_floor(tile: Tile, block: int) -> Vec:
     """The `floors` of the state `y`."""
     size = undriven = doubles(0.0)
@@ -60,7 +67,7 @@ def error_scale(tile: Tile, floors: Vec, j: int) -> Vec:
 @inline
 def error_square(model: Model, squares: Vec, worst: Vec) -> Vec:
     """The mean square error, unless a few nodes of a large circuit hold all of it."""
-    return doubles(maximum(lane_sum(model, squares) / model.n, lane_max(model, worst) * 0.003))
+    return doubles(maximum(lane_sum(model, squares) * (1 / model.n), lane_max(model, worst) * 0.003))
 
 
 @inline

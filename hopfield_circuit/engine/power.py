@@ -6,6 +6,7 @@ within a step. Each new point is joined to the last two by a parabola, which mus
 
 from typing import Annotated, Any
 
+from hopfield_circuit.engine.codes import HIT
 from hopfield_circuit.engine.cpu.jit import Leaf, inline
 from hopfield_circuit.engine.cpu.simd import Vec, any_of, doubles, maximum, minimum, sqrt, where
 from hopfield_circuit.engine.cpu.structs import DoubleVectors, Float, Lanes, Slot, call
@@ -35,6 +36,7 @@ class Power(Sensor):
     next: Lanes
     passed: Lanes  # 1 more than the breaks that lay before the last point
     reading: Lanes
+    mean: Lanes  # over the whole run
 
 
 @inline
@@ -133,10 +135,12 @@ def follow(sensor: Power, _: int) -> int:
 
 @Leaf
 def close(sensor: Power, _: int) -> int:
-    """A run that ended early, at rest, goes on taking its final power until the stop."""
+    """Work out the `mean`. A run that ended early, at rest, goes on taking its final power until the stop."""
+    tile = sensor.tile
     _read_state(sensor)
     for block in range(sensor.meter.blocks):
-        sensor.energy[block] += sensor.reading[block] * (sensor.tile.arrival[block] - sensor.t[block])
+        energy = sensor.energy[block] + sensor.reading[block] * (tile.arrival[block] - sensor.t[block])
+        sensor.mean[block] = energy / where(tile.status[block] == HIT, tile.t[block], tile.stop[block])
     return 0
 
 

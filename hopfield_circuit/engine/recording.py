@@ -4,6 +4,8 @@ Lanes reach a sample's time in different steps. So a sample that needs the meter
 some lane has a second one; then all that wait are measured together.
 """
 
+import numpy as np
+
 from hopfield_circuit.engine.cpu.jit import Leaf, inline
 from hopfield_circuit.engine.cpu.memory import Pointer, flat, gathered, shifted, store
 from hopfield_circuit.engine.cpu.processor import prefetch
@@ -12,7 +14,7 @@ from hopfield_circuit.engine.cpu.structs import call
 from hopfield_circuit.engine.equation.model import Model
 from hopfield_circuit.engine.equation.noise import draw_keys
 from hopfield_circuit.engine.equation.signals import SAME_TIME
-from hopfield_circuit.engine.tile import Recorder, Tile
+from hopfield_circuit.engine.tile import FIRST_RUN, RUNS, Recorder, Tile
 
 AT_START, IN_STEP, AT_END = range(3)
 
@@ -50,14 +52,15 @@ def _schedule(recorder: Recorder, lane: int) -> None:
 
 
 @inline
-def _row(recorder: Recorder, lane: int) -> int:
+def _row(tile: Tile, lane: int) -> int:
     """That of the lane's latest sample."""
-    return lane * recorder.samples + int(flat(recorder.taken)[lane]) - 1
+    return (tile.place[FIRST_RUN] + lane) * tile.recorder.samples + int(flat(tile.recorder.taken)[lane]) - 1
 
 
 @inline
-def _copy_out(recorder: Recorder, target: Vec, source: Vec, lane: int) -> None:
-    row, column = shifted(target, _row(recorder, lane) * recorder.kept), shifted(flat(source), lane)
+def _copy_out(tile: Tile, target: Vec, source: Vec, lane: int) -> None:
+    recorder = tile.recorder
+    row, column = shifted(target, _row(tile, lane) * recorder.kept), shifted(flat(source), lane)
     for k in range(0, recorder.kept, WIDTH):
         store(row, k, gathered(column, shifted(recorder.places, k)), recorder.kept - k)
         prefetch(row, k + recorder.kept)
@@ -76,11 +79,11 @@ def _measure_waiting(tile: Tile) -> None:
         signals.horizon[block] = recorder.horizon[block]
         while lanes:
             lane, lanes = block * WIDTH + first_set(lanes), lanes & (lanes - 1)
-            if lane < tile.runs:
-                _copy_out(recorder, recorder.u, meter.u, lane)
-                _copy_out(recorder, recorder.v, meter.v, lane)
+            if lane < tile.place[RUNS]:
+                _copy_out(tile, recorder.u, meter.u, lane)
+                _copy_out(tile, recorder.v, meter.v, lane)
                 if recorder.weigh:
-                    recorder.energy[_row(recorder, lane)] = flat(meter.energy)[lane]
+                    recorder.energy[_row(tile, lane)] = flat(meter.energy)[lane]
 
 
 @inline
@@ -98,8 +101,20 @@ def _take(tile: Tile, block: int, pending: Vec, states: Pointer) -> None:
         lane, lanes = block * WIDTH + first_set(lanes), lanes & (lanes - 1)
         flat(recorder.taken)[lane] += 1.0
         _schedule(recorder, lane)
-        if lane < tile.runs and not recorder.measures:
-            _copy_out(recorder, recorder.u, states, lane)
+        if lane < tile.place[RUNS] and not recorder.measures:
+            _copy_out(tile, recorder.u, states, lane)
+
+
+@inline
+def _blank_the_rest(tile: Tile) -> None:
+    """A run that was cut short has no later samples."""
+    recorder = tile.recorder
+    for lane in range(tile.place[RUNS]):
+        end = (tile.place[FIRST_RUN] + lane + 1) * recorder.samples
+        for place in range((_row(tile, lane) + 1) * recorder.kept, end * recorder.kept):
+            recorder.u[place] = np.nan
+            if recorder.measures:
+                recorder.v[place] = np.nan
 
 
 @Leaf
@@ -118,6 +133,8 @@ def record(tile: Tile, moment: int) -> int:
         if crowded or (waiting and (tile.holds or moment == AT_END)):  # a held output is known only now
             _measure_waiting(tile)
         if not pending:
+            if moment == AT_END:
+                _blank_the_rest(tile)
             return 0
         for block in range(blocks):
             lanes, due = _pending(tile, block), recorder.due[block]

@@ -23,6 +23,7 @@ from hopfield_circuit.engine.equation.model import Model
 STALE = 1  # the state or the inputs have changed since the last step: reuse nothing from it
 OBSERVED = 2  # the state after this step will be looked at
 EITHER_PLACE = 8  # that state may be left in the model's `u` and not in `y`; a stepper that does so returns 1
+FIRST_RUN, RUNS = range(2)  # of `Tile.place`
 
 
 class Stepper(Struct):
@@ -33,7 +34,7 @@ class Stepper(Struct):
 
 
 class Recorder(Struct):
-    """Where trajectories go. Outputs are ``(runs, samples, ...)``, from the tile's first run on."""
+    """Where trajectories go. Outputs are ``(runs, samples, ...)``, for the whole job."""
 
     record: Function
     meter: Annotated[Any, Slot("struct", None, Model)]  # never the stepped model, if it measures
@@ -117,7 +118,7 @@ class Tile(Struct):
     differentiate_meter: Function
     weigh: Function  # 0 if the energy is undefined
     drives: Int  # the argument of `weigh`
-    runs: Int  # lanes in use; the others repeat the last run
+    place: Ints  # in the job: the first lane's run, and how many lanes are in use. The others repeat the last run
     adaptive: Int
     careful: Int  # whether the stepper does without `before`, undoes rejected steps, and notes peaks and divergence
     clocked: Int
@@ -153,6 +154,7 @@ class Tile(Struct):
     hold: Lanes  # of a draw of noise
     spread: Lanes
     shortest_step: Lanes
+    rounding: Lanes  # by how much it may shake du/dt, however small the state is
     t: Lanes
     h: Lanes
     arrival: Lanes  # t + h, without its rounding error

@@ -6,7 +6,7 @@ import numpy as np
 
 from hopfield_circuit.circuit import Circuit, Settings, Watch
 from hopfield_circuit.circuit.circuit import require_circuit
-from hopfield_circuit.circuit.settings import draw_seed, spec_of
+from hopfield_circuit.circuit.settings import draw_seed, settings_from, spec_of
 from hopfield_circuit.engine import codes
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.simulation.analysis.critical import automatic_gain
@@ -21,6 +21,7 @@ from hopfield_circuit.simulation.running.scheduler import Progress
 from hopfield_circuit.simulation.running.scoring import watched_from
 
 _STATUSES = np.array([status.value for status in Status])  # in the order of the engine's codes
+_UNLESS_SETTLED = np.where(np.arange(len(Status)) == codes.SETTLED, 0.0, np.nan)
 _OF_A_LONG_STEP = (codes.OSCILLATING, codes.DIVERGED)
 
 
@@ -49,17 +50,17 @@ def simulate(
     `progress` is called now and then with the fraction that is done.
     """
     require_circuit(circuit)
-    if not isinstance(settings, Settings | None):
+    if settings is not None and not isinstance(settings, Settings):
         raise InputError(f"is a {type(settings).__name__}. Give a Settings, or keywords: stop=...", field="settings")
-    for name in changes:
-        spec_of(name)
     if settings is None and "stop" not in changes:
+        for name in changes:
+            spec_of(name)
         raise InputError("is missing. Say when the run ends, in seconds.", field="stop")
-    if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
+    if threads is not None and not (isinstance(threads, (int, np.integer)) and threads >= 1):
         raise InputError(f"is {threads!r}. Give a whole number, 1 or more.", field="threads")
     if changes.get("seed", settings and settings.seed) is None:
         changes["seed"] = draw_seed()
-    settings = Settings(**changes) if settings is None else settings.replace(**changes)
+    settings = settings_from(changes) if settings is None else settings.replace(**changes)
     notes: tuple[str, ...] = ()
     if isinstance(settings.gain, str):
         gain, notes = automatic_gain(circuit)
@@ -75,25 +76,24 @@ def simulate(
         *(notes_on_pins(margins) if margins else ()),
         *(notes_on_loops(plan, outcome, status) if circuit.has_algebraic_loop else ()),
     )
-    energy, _, settled, steps, _, power = outcome.ends
-    watched, ended = None, plan.stop
+    ends, watched, ended = outcome.ends, None, plan.stop
     if isinstance(settings.watch, Watch) and outcome.watched is not None:
         watched = watched_from(settings.watch, outcome.watched)
         ended = np.where(status == codes.HIT, watched.hit_time, plan.stop) if settings.watch.stop else ended
     return Result(
         u=outcome.u,
         v=outcome.v,
-        energy=energy,
+        energy=ends[0],
         status=_STATUSES[status],
-        settling_time=np.where(status == codes.SETTLED, settled, np.nan),
-        steps=steps.astype(np.int64),
+        settling_time=ends[2] + _UNLESS_SETTLED[status],
+        steps=ends[3].astype(np.int64),
         nodes=final_nodes(plan, outcome, ended),
         trace=trace_of(plan, outcome),
         method=" and ".join(methods),
         seed=stated.seed or 0,
         settings=stated,
         notes=notes,
-        power=power if circuit.dissipation else None,
+        power=ends[5] if circuit.dissipation else None,
         margins=margins,
         watched=watched,
     )

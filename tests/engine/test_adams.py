@@ -11,6 +11,7 @@ from hopfield_circuit.engine.equation import coarse
 from hopfield_circuit.engine.equation.model import Model
 from hopfield_circuit.simulation.evaluation.coarse import coarse_step
 from hopfield_circuit.simulation.evaluation.layout import Layout
+from hopfield_circuit.simulation.planning import choice
 
 CURVES = {
     "tanh": np.tanh,
@@ -19,6 +20,13 @@ CURVES = {
     "linear": lambda x: x,
     "clip": lambda x: np.clip(x, -1, 1),
 }
+
+
+@pytest.fixture(params=["adams", "taylor"])
+def automatic(request, monkeypatch):
+    """The method that `auto` takes for a small smooth circuit."""
+    monkeypatch.setattr(choice, "LARGEST_EXPANDED", 20 if request.param == "taylor" else 0)
+    return request.param
 
 
 def network(n, seed=0, runs=1):
@@ -33,7 +41,8 @@ def reference(rate, stop, start, times=None):
 
 @pytest.mark.parametrize("n, runs", [(13, 1), (13, 40), (70, 33), (300, 16)])
 @pytest.mark.parametrize("precision, rtol", [("single", 1e-6), ("double", 1e-6), ("double", 1e-9)])
-def test_an_anneal_matches_scipy_with_fewer_evaluations_than_runge_kutta(n, runs, precision, rtol):
+def test_an_anneal_matches_scipy_with_fewer_evaluations_than_runge_kutta(n, runs, precision, rtol, monkeypatch):
+    monkeypatch.setattr(choice, "LARGEST_EXPANDED", 0)
     T, I, starts = network(n, runs=runs)
     settings = hc.Settings(stop=20, gain=hc.Geometric(0.3, 10), initial=starts, precision=precision, rtol=rtol)
     result = hc.simulate(hc.Circuit(T, I), settings)
@@ -69,32 +78,32 @@ def test_it_starts_from_rest_and_anew_at_each_run_s_own_corners():
 
 @pytest.mark.parametrize("rtol", [1e-6, 1e-10])
 @pytest.mark.parametrize("runs", [1, 5])
-def test_a_drive_that_starts_below_its_own_rounding_does_not_stall_it(rtol, runs):
+def test_a_drive_that_starts_below_its_own_rounding_does_not_stall_it(rtol, runs, automatic):
     weights = np.outer(np.arange(1, runs + 1), np.linspace(-1, 1, 16))
     bias = hc.Drive(hc.Sine(1, 1 / (2 * np.pi), offset=1, phase=-90), weights)  # 1 - cos t
     result = hc.simulate(hc.Circuit(np.zeros((16, 16))), stop=3, bias=bias, rtol=rtol, max_steps=400)
-    assert result.method == "adams" and not result.failed.any()
+    assert result.method == automatic and not result.failed.any()
     np.testing.assert_allclose(result.u, weights * (1 - (np.cos(3) + np.sin(3) + np.exp(-3)) / 2), rtol=10 * rtol)
 
 
 @pytest.mark.parametrize("curve", ["tanh", "sigmoid", "logistic"])
-def test_saturated_outputs_ignore_a_huge_input(curve):
+def test_saturated_outputs_ignore_a_huge_input(curve, automatic):
     T = np.zeros((16, 16))
     T[0, 0], T[1:8, 0], T[range(8, 15), range(1, 8)] = 2, 1, 1
     circuit = hc.Circuit(T, 0.1, transfer=["linear"] + [curve] * 15, swing=[1] + [0.7] * 15, gain=[1] + [3] * 15)
     result = hc.simulate(circuit, stop=np.array([70, 300]), max_steps=2000)
-    assert result.method == "adams" and result.status[1] == "diverged"
+    assert result.method == automatic and result.status[1] == "diverged"
     np.testing.assert_allclose(result.u[0, 8:15], 0.8, rtol=1e-6)
 
 
-def test_a_tight_tolerance_is_not_handed_to_a_method_that_it_would_cost_more():
+def test_a_tight_tolerance_is_not_handed_to_a_method_that_it_would_cost_more(automatic):
     T, I, starts = network(20, runs=4)
     circuit = hc.Circuit(T, I, C=np.geomspace(0.01, 1, 20))
     result = hc.simulate(circuit, stop=60, gain=2, initial=starts, rtol=1e-13, max_steps=30_000)
-    assert result.method == "adams" and not result.failed.any()
+    assert result.method == automatic and not result.failed.any()
 
 
-def test_a_state_that_vanishes_and_grows_again_keeps_its_size():
+def test_a_state_that_vanishes_and_grows_again_keeps_its_size(automatic):
     circuit = hc.Circuit(np.eye(12), transfer="linear")  # the rate, gain - 1, averages to 0
     result = hc.simulate(circuit, stop=2000, gain=hc.Linear(0.2, 1.8), initial=np.arange(1.0, 13))
     np.testing.assert_allclose(result.u[0], np.arange(1.0, 13), rtol=3e-5)
@@ -107,10 +116,10 @@ def test_a_run_does_not_depend_on_its_neighbours():
     np.testing.assert_array_equal(first.u[0], second.u[0])
 
 
-def test_only_the_runs_that_are_stiff_or_diverge_are_given_up():
+def test_only_the_runs_that_are_stiff_or_diverge_are_given_up(automatic):
     circuit = hc.Circuit(-np.eye(12), np.linspace(0.1, 0.5, 12))
     result = hc.simulate(circuit, stop=10, gain=np.array([1.0, 1e7] * 4))
-    assert result.method == "adams and stiff" and result.steps.max() < 1000
+    assert result.method == f"{automatic} and stiff" and result.steps.max() < 1000
     np.testing.assert_allclose(result.v[1], circuit.I, atol=1e-5)
     growing = hc.Circuit(np.eye(12), 1.0, transfer="linear")
     assert list(hc.simulate(growing, stop=500, gain=np.array([0.5, 2] * 4)).status) == ["settled", "diverged"] * 4

@@ -79,7 +79,8 @@ def test_the_engine_solves_the_equation(curve, term, method, runs):
     )
     stop, dt = 1e3 if traits.steady else STOP, 5e-4 if fixed else None
     settings = hc.Settings(stop=stop, dt=dt, method=method, initial=STARTS[:runs])
-    if pulled and circuit.traits("jumps").any():
+    has_series = curve in ("tanh", "sigmoid", "logistic", "linear") and term != "Products"
+    if (pulled and circuit.traits("jumps").any()) or (traits.expands and not has_series):
         with pytest.raises(hc.InputError, match=f"{method} cannot step"):
             hc.simulate(circuit, settings)
         return
@@ -90,7 +91,7 @@ def test_the_engine_solves_the_equation(curve, term, method, runs):
 
 
 @pytest.mark.parametrize("runs", [1, LANES])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if not method.expands])
 def test_a_loop_with_no_capacitance_is_solved(method, runs):
     """Two states drive two units that feed each other strongly, and are driven by them."""
     into, within, back = np.array([[[1.0, -0.5], [0.3, 0.8]], [[-3.0, 2.0], [-2.0, -4.0]], [[-0.4, 0.2], [0.1, -0.5]]])

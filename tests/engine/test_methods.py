@@ -143,7 +143,7 @@ def test_stiff_reaches_a_tight_tolerance_under_a_ramp():
 
 def test_auto_notices_stiffness_that_comes_from_the_gain():
     result = hc.simulate(hc.Circuit([[-1.0]], 0.5), stop=10, gain=np.array([1.0, 1e7]))
-    assert result.method == "rk45 and stiff" and result.steps.max() < 1000
+    assert result.method == "taylor and stiff" and result.steps.max() < 1000
     assert result.v[1, 0] == pytest.approx(0.5, abs=1e-5)
 
 

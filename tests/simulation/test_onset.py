@@ -34,4 +34,4 @@ def test_the_default_follows_the_onset(n, runs, seed, schedule):
 def test_ringing_that_a_source_excites_costs_no_second_run():
     circuit = hc.Circuit([[0.5, -4], [4, 0.5]], 0.1)
     settings = hc.Settings(stop=200, bias=hc.Pulse(0, 0.1, width=20, period=40))
-    assert hc.simulate(circuit, settings).steps == hc.simulate(circuit, settings, method="rk45").steps
+    assert hc.simulate(circuit, settings).steps == hc.simulate(circuit, settings, method="taylor").steps

@@ -20,7 +20,9 @@ def exact(start, strength=1.0):
 
 
 @pytest.mark.parametrize("runs", [1, 20])
-@pytest.mark.parametrize("method", [name for name, m in METHODS.items() if not (m.steady or m.splits_penalties)])
+@pytest.mark.parametrize(
+    "method", [name for name, m in METHODS.items() if not (m.steady or m.splits_penalties or m.expands)]
+)
 def test_every_method_follows_it(method, runs):
     run = {"dt": 1e-4} if method != "auto" and not METHODS[method].adaptive else {}
     run |= {"method": method, "initial": START[:runs], "feedback": [hc.Drive(-0.3), RAMP]}

@@ -79,7 +79,7 @@ def test_chosen_nodes_at_chosen_times():
 def test_the_one_run_that_proves_stiff_is_recorded_like_the_others(record):
     circuit = hc.Circuit(-np.eye(2), [0.2, 0.5], names=["a", "b"])
     result = hc.simulate(circuit, stop=10, gain=np.array([1.0, 1e7]), record=record)
-    assert result.method == "rk45 and stiff"
+    assert result.method == "taylor and stiff"
     np.testing.assert_allclose(result.trace.nodes["b"][1, 1:], 0.5, atol=1e-4)
     np.testing.assert_allclose(result.trace.energy[:, -1], result.energy, rtol=1e-9)
 

@@ -51,10 +51,16 @@ def exp(x: Vec) -> Vec:
 
 
 @inline
+def exp_and_expm1(x: Vec) -> Vec:
+    """``exp(x)`` and ``exp(x) - 1``, both to full relative precision, for x <= 0 within the type's range."""
+    power, rest = _reduced(x)
+    return power * rest + power, power * rest + (power - 1.0)
+
+
+@inline
 def expm1(x: Vec) -> Vec:
-    """``exp(x) - 1`` for ``x <= 0``, to full relative precision."""
-    power, rest = _reduced(maximum(x, -40.0))
-    return power * rest + (power - 1.0)
+    """For ``x <= 0``."""
+    return exp_and_expm1(maximum(x, -40.0))[1]
 
 
 @inline

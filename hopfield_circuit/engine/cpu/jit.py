@@ -14,22 +14,21 @@ import numba
 from numba.core.ccallback import CFunc
 
 from hopfield_circuit.engine.cpu.cache import CodeCache
+from hopfield_circuit.engine.cpu.pipeline import OPTIONS, Lean, register_inline
 
-# The default error model makes every division branch. Full fastmath would delete the checks for NaN.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 _LOCK = threading.RLock()
 LEAF_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile `function` into the kernels that call it."""
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(function, forceinline=True, **bare, **_OPTIONS)
+    register_inline(function)
+    return function
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile and cache `function`, which Python calls with arrays."""
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=True, **OPTIONS)
     dispatcher._cache = CodeCache(function)
     return dispatcher
 
@@ -49,7 +48,7 @@ class Leaf:
                 if struct.kind not in self._compiled:
                     began = perf_counter()
                     signature = (struct.numba_type(), numba.int64), numba.int64
-                    code: Any = CFunc(self._function, signature, locals={}, options={"_nrt": False, **_OPTIONS})
+                    code: Any = CFunc(self._function, signature, {}, {"_nrt": False, **OPTIONS}, Lean)
                     code._cache = CodeCache(self._function)
                     code.compile()
                     self._compiled[struct.kind] = code, LEAF_SIGNATURE(code.address)

@@ -29,9 +29,9 @@ def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def address(array: NDArray[Any]) -> int:
-    """Where a contiguous array begins."""
-    if array.flags.writeable and array.size:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # quicker than the line below
+    """Where an array begins."""
+    if array.flags.carray and array.size:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # quicker than the line below
     return array.ctypes.data
 
 
@@ -108,6 +108,17 @@ def registers(_: Any, model: Any) -> Any:
 def shifted(_: Any, data: Any, offset: Any) -> Any:
     """The scalars of `data` from `offset` on."""
     return data(data, types.int64), lambda _, builder, __, values: builder.gep(values[0], [values[1]], inbounds=True)
+
+
+@intrinsic
+def onward(_: Any, array: Any, j: Any) -> Any:
+    """The vectors of an array that is no field, from vector `j` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = builder.gep(builder.extract_value(values[0], 0), [builder.mul(values[1], _I64(WIDTH))], inbounds=True)
+        return make_vectors(builder, data, _I64(0), _I64(-1))
+
+    return array(array, types.int64), emit
 
 
 @intrinsic

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from hopfield_circuit.engine.cpu import elementary, simd
@@ -65,3 +67,23 @@ class Traced(NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, kinds: Any, arguments: Any, options: Any) -> "Traced":
         return self.call(_FUNCTIONS[function], *arguments)
+
+
+def unrolled(function: Any, first: int, end: int) -> Any:
+    """An inline ``function(k, struct, argument)`` with a copy for each k from `first` up to `end`, whose loops unroll."""
+
+    def typed(_: Any, k: Any, struct: Any, argument: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            given, *others = (Traced(context, builder, *pair) for pair in zip(signature.args, values, strict=True))
+            cases = builder.switch(given.value, done := builder.append_basic_block())
+            for number in map(given.value.type, range(first, end)):
+                cases.add_case(number, case := builder.append_basic_block())
+                builder.position_at_end(case)
+                given.call(function, given.made(given.kind, number), *others)
+                builder.branch(done)
+            builder.position_at_end(done)
+            return context.get_dummy_value()
+
+        return types.none(types.int64, struct, types.unliteral(argument)), emit
+
+    return intrinsic(typed)

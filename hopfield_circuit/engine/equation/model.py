@@ -271,11 +271,17 @@ def nudge(model: Model, j: int, level: Vec, change: Vec) -> None:
     model.v[j] = v + step
 
 
-@Leaf
-def couple(model: Model, _: int) -> int:
-    """After `nudge`, bring `coupled` up to date."""
+@inline
+def couple_states(model: Model) -> None:
+    """Bring `coupled` up to date with `v`, if no unit is instantaneous."""
     _clear(model)
     multiply(model, 0, model.first_product[1])
+
+
+@Leaf
+def couple(model: Model, _: int) -> int:
+    """For after `nudge`."""
+    couple_states(model)
     return 0
 
 

@@ -3,12 +3,15 @@
 Operands are row-major, and a row holds one node's value in every lane. A Kronecker factor simply sees longer rows.
 """
 
+from typing import Any
+
 from hopfield_circuit.engine.cpu.crew import LINE, share
 from hopfield_circuit.engine.cpu.jit import Leaf, inline
 from hopfield_circuit.engine.cpu.memory import load, shifted, store
 from hopfield_circuit.engine.cpu.simd import Vec
 from hopfield_circuit.engine.cpu.simd import total as sum_of
 from hopfield_circuit.engine.cpu.structs import Function, Indices, Int, Ints, Reals, Struct, Words, width, zeros
+from hopfield_circuit.engine.cpu.tracing import unrolled
 
 BLOCK_ROWS = 6
 
@@ -52,41 +55,43 @@ def _put(overwrite: int, target: Vec, offset: int, value: Vec, count: int) -> No
     store(target, offset, value if overwrite else value + load(value, target, offset), count)
 
 
+@inline
+def _block(height: int, product: Product, job: Any) -> None:
+    """Some columns of `height` rows, whose sums stay in registers throughout."""
+    matrix, source, target, begin, end, count = job
+    s0 = s1 = s2 = s3 = s4 = s5 = zeros(product)
+    for column in range(begin, end):
+        x, k = load(s0, source, column * product.length), column * BLOCK_ROWS
+        s0 += x * matrix[k]
+        s1 += x * matrix[k + 1]
+        s2 += x * matrix[k + 2]
+        s3 += x * matrix[k + 3]
+        s4 += x * matrix[k + 4]
+        s5 += x * matrix[k + 5]
+    sums = s0, s1, s2, s3, s4, s5
+    for row in range(height):
+        _put(product.overwrite and not begin, target, row * product.length, sums[row], count)
+
+
+_any_block = unrolled(_block, 1, BLOCK_ROWS + 1)
+
+
 @Leaf
 def dense(product: Product, part: int) -> int:
-    """`values` is packed as ``(blocks, columns, BLOCK_ROWS)``; a block's sums stay in registers throughout."""
+    """`values` is packed as ``(blocks, columns, BLOCK_ROWS)``."""
     rows, columns, length = product.rows, product.columns, product.length
     first, last = share((rows + BLOCK_ROWS - 1) // BLOCK_ROWS, part, product.parts)
     for repeat in range(product.repeats):
         for start in range(0, length, width(product)):
             source = shifted(product.source, repeat * product.source_stride + start)
-            for block in range(first, last):
-                matrix = shifted(product.values, block * columns * BLOCK_ROWS)
-                row, count = block * BLOCK_ROWS, length - start
+            for row in range(first * BLOCK_ROWS, last * BLOCK_ROWS, BLOCK_ROWS):
+                matrix = shifted(product.values, row * columns)
                 target = shifted(product.target, repeat * product.target_stride + row * length + start)
-                end = min(row + BLOCK_ROWS, columns) if product.triangular else columns
-                for begin in range(0, end, product.piece):
-                    s0 = s1 = s2 = s3 = s4 = s5 = zeros(product)
-                    for column in range(begin, min(begin + product.piece, end)):
-                        x, k = load(s0, source, column * length), column * BLOCK_ROWS
-                        s0 += x * matrix[k]
-                        s1 += x * matrix[k + 1]
-                        s2 += x * matrix[k + 2]
-                        s3 += x * matrix[k + 3]
-                        s4 += x * matrix[k + 4]
-                        s5 += x * matrix[k + 5]
-                    fresh = product.overwrite and not begin
-                    _put(fresh, target, 0, s0, count)
-                    if row + 1 < rows:
-                        _put(fresh, target, length, s1, count)
-                    if row + 2 < rows:
-                        _put(fresh, target, 2 * length, s2, count)
-                    if row + 3 < rows:
-                        _put(fresh, target, 3 * length, s3, count)
-                    if row + 4 < rows:
-                        _put(fresh, target, 4 * length, s4, count)
-                    if row + 5 < rows:
-                        _put(fresh, target, 5 * length, s5, count)
+                begin, end = 0, min(row + BLOCK_ROWS, columns) if product.triangular else columns
+                while begin < end:
+                    job = matrix, source, target, begin, min(begin + product.piece, end), length - start
+                    _any_block(min(rows - row, BLOCK_ROWS), product, job)
+                    begin += product.piece
     return 0
 
 

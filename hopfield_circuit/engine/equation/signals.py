@@ -1,9 +1,11 @@
 """Schedules and waveforms, read from tables of smooth pieces at each lane's own time."""
 
+from math import pi
+
 from hopfield_circuit.engine.cpu.elementary import exp, sin
 from hopfield_circuit.engine.cpu.jit import inline
-from hopfield_circuit.engine.cpu.memory import flat
-from hopfield_circuit.engine.cpu.simd import WIDTH, Vec, any_of, rint, where
+from hopfield_circuit.engine.cpu.memory import Pointer, flat
+from hopfield_circuit.engine.cpu.simd import WIDTH, Vec, any_of, like, rint, where
 from hopfield_circuit.engine.cpu.structs import Doubles, DoubleVectors, Int, Ints, Lanes, Struct
 
 GAIN, NOISE, FIRST_DRIVE = range(3)
@@ -65,3 +67,31 @@ def read_signal(signals: Signals, signal: int, blocks: int, block: int, t: Vec, 
     if any_of(c[k + 5] != 0.0):
         value += c[k + 5] * sin(c[k + 6] * x + c[k + 7])
     return value
+
+
+@inline
+def expand_signal(
+    signals: Signals, place: int, t: Vec, h: Vec, series: Pointer, reciprocals: Pointer, count: int
+) -> None:
+    """Given the value that was read at `t` in ``series[0]``, fill in the next terms in powers of ``time / h``.
+
+    `place` is the signal's number times the number of blocks, plus the block.
+    """
+    c, k = signals.active, place * PIECE_SIZE
+    value, rate = series[0], like(h, c[k + 4]) * h
+    if not any_of((c[k + 1] != 0.0) | (c[k + 2] != 0.0) | (c[k + 3] != 0.0) | (c[k + 5] != 0.0)):
+        for order in range(1, count):
+            series[order] = value = value * (rate * reciprocals[order])
+        return
+    x = t - c[k + BEGIN]
+    growth, turn, phase = exp(c[k + 4] * x) * h, like(h, c[k + 6]) * h, c[k + 6] * x + c[k + 7]
+    slope = like(h, growth * (c[k + 1] + x * (2.0 * c[k + 2] + 3.0 * x * c[k + 3])))
+    bow, twist = like(h, growth * (c[k + 2] + 3.0 * x * c[k + 3]) * h), like(h, growth * c[k + 3] * h * h)
+    wave, lead = like(h, c[k + 5] * sin(phase)), like(h, c[k + 5] * sin(phase + pi / 2))
+    value -= wave
+    for order in range(1, count):  # each line takes a derivative
+        share = reciprocals[order]
+        value, slope = (rate * value + slope) * share, (rate * slope + 2.0 * bow) * share
+        bow, twist = (rate * bow + 3.0 * twist) * share, rate * twist * share
+        wave, lead = lead * turn * share, wave * turn * -share
+        series[order] = value + wave

@@ -12,7 +12,7 @@ import numpy as np
 from hopfield_circuit.engine.codes import DIVERGED, RUNNING
 from hopfield_circuit.engine.control import (
     error_square,
-    floors,
+    floors_of_rates,
     largest,
     note_stiffness,
     propose,
@@ -55,7 +55,6 @@ class Adams(Stepper):
     spans: RealVectors  # (blocks, ROWS): from each past time to the step's end, in steps
     shares: RealVectors  # their reciprocals
     integrals: RealVectors  # (blocks, ROWS): the weight in the step of each row after the first
-    rounding: Lanes  # by how much it may shake du/dt, however small the state is
     order: Lanes  # of the present step's predictor
     next_order: Lanes
     known: Lanes  # how many rows mean something; 0 before the first step
@@ -218,8 +217,7 @@ def _judge(method: Adams, block: int) -> None:
     """Accept or reject each lane's step, and choose its next step and order."""
     tile, model, h, size = method.tile, method.tile.model, method.tile.h[block], method.largest[block]
     order, per_tolerance = like(zeros(method), method.order[block]), like(zeros(method), h / tile.rtol)
-    driven, undriven = floors(tile, size, method.largest_undriven[block])
-    floor = maximum(driven, per_tolerance * like(order, method.rounding[block])), undriven
+    floor = floors_of_rates(tile, block, size, method.largest_undriven[block])
     squares = worst = total = zeros(method)
     for j in range(block, model.vectors, model.blocks):
         method.rate[j] = rate = quiet_derivative(model, j)

@@ -20,7 +20,7 @@ from hopfield_circuit.simulation.evaluation.linearization import DENSE_UP_TO, Li
 from hopfield_circuit.simulation.evaluation.solvers import small_matrices
 from hopfield_circuit.simulation.planning.plan import Plan
 from hopfield_circuit.simulation.running.execution import execute, some_runs
-from hopfield_circuit.simulation.running.watching import PEAK, REGROWTH, RESIDUAL, SINCE_ONSET, watches_for_onset
+from hopfield_circuit.simulation.running.watching import PEAK, REGROWTH, RESIDUAL, SINCE_ONSET
 from hopfield_circuit.simulation.running.workspace import Outcome
 
 _MOST_RADIANS = 3e5  # of a growing mode over the run, for it to be worth following
@@ -63,11 +63,11 @@ def statuses(plan: Plan, settings: Settings, outcome: Outcome, methods: list[str
     """Each run's final status code. A run whose errors may have been magnified is done again, more carefully."""
     status = outcome.ends[1].astype(np.intp)
     review, last = _Review(plan, settings, outcome, status, threads), METHODS[methods[-1]]
-    highest, implicit = status.max(), last.implicit and not (last.steady or plan.noisy)
+    highest, implicit = status[status.argmax()], last.implicit and not (last.steady or plan.noisy)
     if highest >= codes.OSCILLATING and plan.method.adaptive:
         for runs in review.batches(status == codes.OSCILLATING):
             status[runs[_descends(plan, runs)]] = codes.ENDED
-    wary = watches_for_onset(plan)
+    wary = plan.watches_for_onset
     again = _grew_from_little(review) if wary else np.zeros(plan.runs, bool)
     if highest == codes.RESTING or implicit:
         _judge_rest(review, ~again, implicit)

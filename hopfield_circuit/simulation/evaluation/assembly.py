@@ -53,14 +53,20 @@ def amplify_only(meter: model.Model, circuit: Circuit, units: IntArray) -> None:
     meter.update(spans=spans.astype(np.int64), first_span=np.array([0, len(units)]))
 
 
-def _tangents(circuit: Circuit) -> dict[str, Array]:
-    """The fields that give ``dV/du`` from ``V``; none unless they hold for every amplifier."""
+def tangents_of(circuit: Circuit) -> dict[str, Array]:
+    """The fields that give ``dV/du`` from ``V``; `bend` is NaN for a curve that has no such form."""
     gain, swing, forms = circuit.gain, circuit.swing, np.zeros((len(circuit.kinds), 3))
     forms[: len(CURVES)] = [curve.tangent or [np.nan] * 3 for curve in CURVES]  # a table's slopes are filled in
     straight, bend, bottom = forms[circuit.curves].T
-    if np.isnan(bend).any() or circuit.instant.any() or not circuit.annealed.all() or np.abs(swing).min() < 1e-20:
+    bend = bend * gain / np.where(swing == 0, np.inf, swing)
+    return {"straight": straight * gain * swing, "bend": bend, "bottom": bottom * swing}
+
+
+def _nudged(circuit: Circuit) -> dict[str, Array]:
+    """The tangents, if they hold for every amplifier."""
+    if circuit.instant.any() or not circuit.annealed.all() or np.abs(circuit.swing).min() < 1e-20:
         return {}
-    return {"straight": straight * gain * swing, "bend": bend * gain / swing, "bottom": bottom * swing}
+    return {} if np.isnan((tangents := tangents_of(circuit))["bend"]).any() else tangents
 
 
 def _feedback(circuit: Circuit, excitation: Excitation, program: Program, *, terms: bool) -> list[Operation]:
@@ -117,7 +123,7 @@ def build_model(
         drives = len(staged[0])
     products = [step.bind(layout, arrays, threads) for steps in staged for step in steps]
     recounted = [step.bind(layout, arrays) for step in program.recounted(circuit)] if real == np.float64 else []
-    tangents = _tangents(circuit) if nudged else {}
+    tangents = _nudged(circuit) if nudged else {}
     if tangents:
         arrays["nudges"] = layout.array(real)
         if not excitation.feedback and (step := coarse_step(circuit, real, layout.lanes)):

@@ -12,6 +12,7 @@ from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.cpu.structs import Broadcast, Struct
 
 S = TypeVar("S", bound=Struct)
+Load = tuple[NDArray[Any], NDArray[Any]]  # the arguments of `put`
 
 
 def put(target: NDArray[Any], rows: NDArray[Any]) -> None:
@@ -38,12 +39,12 @@ class Layout:
         self.n, self.lanes = n, lanes
         self.blocks = max(lanes // WIDTH, 1)
         self.vectors = -(-n * lanes // WIDTH)
-        self._per_run: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self.per_run: list[Load] = []
 
     def resized(self, n: int) -> "Layout":
         """The same lanes, for arrays over `n` other things than nodes."""
         other = Layout(n, self.lanes)
-        other._per_run = self._per_run
+        other.per_run = self.per_run
         return other
 
     def array(self, dtype: DTypeLike, count: int = 1) -> NDArray[Any]:
@@ -62,7 +63,7 @@ class Layout:
         """Give `target` its values now if all runs share them, or with each `load` if they have an axis of runs."""
         values = np.asarray(values)
         if values.ndim == target.ndim and len(values) > 1:
-            self._per_run.append((target, values))
+            self.per_run.append((target, values))
         else:
             target[...] = (values[0] if values.ndim == target.ndim else values)[..., None]
 
@@ -84,5 +85,5 @@ class Layout:
 
     def load(self, runs: slice) -> None:
         """Bring in the values of `runs`."""
-        for target, values in self._per_run:
+        for target, values in self.per_run:
             put(target, values[runs])

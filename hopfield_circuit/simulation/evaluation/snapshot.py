@@ -68,7 +68,9 @@ def snapshot(
         size = runs.stop - first
         layout.load(runs)
         if not first or timed_per_run:
-            Timetable.of([signal.take(runs) for signal in signals], of_runs(stop, runs, 0)).install(clock, layout)
+            table = Timetable.of([signal.take(runs) for signal in signals], of_runs(stop, runs, 0))
+            for load in table.install(clock, layout):
+                put(*load)
         put(clock.t, np.atleast_1d(of_runs(t, runs, 0)))
         clock.horizon[:] = clock.t * JUST_BEFORE
         put(states, np.atleast_2d(of_runs(u, runs)))

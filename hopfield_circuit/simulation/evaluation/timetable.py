@@ -10,7 +10,7 @@ from hopfield_circuit.circuit import Array, Constant, Geometric, IntArray, Linea
 from hopfield_circuit.circuit.segments import JUMP
 from hopfield_circuit.circuit.signals import Value
 from hopfield_circuit.engine.equation.signals import BEGIN, END, GAIN, PIECE_SIZE, Signals
-from hopfield_circuit.simulation.evaluation.layout import Layout, put
+from hopfield_circuit.simulation.evaluation.layout import Layout, Load
 
 
 def _is_plain_ramp(signal: Signal) -> bool:
@@ -56,20 +56,21 @@ class Timetable(NamedTuple):
                 free = np.maximum(free, changes_until)
         return cls(first, pieces, np.sort(np.concatenate(corners), axis=0), still, free)
 
-    def install(self, signals: Signals, layout: Layout) -> None:
-        """Make these the signals of a tile."""
-        table = columns(self.pieces, layout)
+    def install(self, signals: Signals, layout: Layout) -> list[Load]:
+        """Make these the signals of a tile, once what is returned has been loaded."""
+        table = columns(self.pieces, layout, loads := [])
         signals.update(first=self.first, table=table, columns=table.shape[-1])
         signals.active[:] = 0
+        return loads
 
 
 _remembered = lru_cache(maxsize=16)(Timetable._tabulate)
 
 
-def columns(table: Array, layout: Layout) -> Array:
-    """A table whose last axis counts runs, with one column or with one for every lane."""
+def columns(table: Array, layout: Layout, loads: list[Load]) -> Array:
+    """A table whose last axis counts runs, with one column or with one for every lane, which `loads` fills."""
     if table.shape[-1] == 1:
         return np.ascontiguousarray(table)
     wide = np.empty((*table.shape[:-1], layout.lanes))
-    put(wide, table.T)
+    loads.append((wide, table.T))
     return wide

@@ -21,7 +21,7 @@ def _adams(plan: Plan, layout: Layout, tile: Tile) -> Built:
         **{name: layout.array(tile.real) for name in ("rate", "rise", "defect")},
         **{name: layout.per_lane(tile.real, adams.ROWS) for name in ("spans", "shares", "integrals")},
     )
-    layout.fill(struct[0].rounding, plan.rounding.in_rates(plan.real))
+    layout.fill(tile.rounding, plan.rounding.in_rates(plan.real))
     return Built(struct, adams.step, adams.between)
 
 

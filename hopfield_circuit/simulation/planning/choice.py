@@ -8,11 +8,14 @@ from hopfield_circuit import limits
 from hopfield_circuit.circuit import Settings
 from hopfield_circuit.circuit.methods import METHODS, Method
 from hopfield_circuit.circuit.signals import Value
+from hopfield_circuit.engine.curves import CURVES
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.simulation.evaluation.solvers import LARGEST_IN_LANES, can_factor, in_fixed_order, is_sparse
 from hopfield_circuit.simulation.planning.noise import longest_interval, patience
 from hopfield_circuit.simulation.planning.rounding import Rounding
 from hopfield_circuit.simulation.planning.testbench import Testbench, one_or_each
+
+LARGEST_EXPANDED = 20  # amplifiers, above which the products outweigh the rest of a step
 
 
 class Choice(NamedTuple):
@@ -36,6 +39,8 @@ def choose_method(bench: Testbench, rounding: Rounding) -> Choice:
         able = [name for name, method in METHODS.items() if method.confines and not bench.is_brownian(method)]
         message = f"{settings.method} cannot keep to a floor or a ceiling{' under white noise' * named.confines}."
         raise InputError(f"{message} Use {', '.join(able[:-1])} or {able[-1]}.", field="method")
+    if named.expands and (obstacle := _without_series(bench)):
+        raise InputError(f"{settings.method} cannot step {obstacle}. Use auto or rk45.", field="method")
     name = settings.method
     if circuit.instant.all():  # there is nothing to integrate
         name = "exact"
@@ -57,6 +62,21 @@ def choose_method(bench: Testbench, rounding: Rounding) -> Choice:
     return Choice(name, settings.rtol)
 
 
+def _without_series(bench: Testbench) -> str:
+    """What keeps Taylor's method from a circuit, if anything does."""
+    circuit = bench.circuit
+    for code in sorted(set(circuit.curves.tolist())):
+        if code >= len(CURVES) or not CURVES[code].tangent:
+            return f"the curve {circuit.kinds[code].name}"
+    obstacles = {
+        "noise": bench.noisy,
+        "a node with no capacitance": bench.instant,
+        "multipliers": circuit.coupling.products,
+        "scheduled feedback": bench.excitation.feedback,
+    }
+    return next((name for name, present in obstacles.items() if present), "")
+
+
 def _by_stiffness(bench: Testbench, explicit: str) -> Choice:
     circuit, scales, stop, rtol = bench.circuit, bench.scales, bench.stop, bench.settings.rtol
     if not can_factor(circuit):
@@ -71,8 +91,10 @@ def _by_stiffness(bench: Testbench, explicit: str) -> Choice:
 
 
 def _explicit_method(bench: Testbench, rounding: Rounding) -> str:
-    """Adams' method needs fewer evaluations, but more work between them, and every node must be smooth."""
+    """Taylor's and Adams' methods need every node to be smooth. Adams' needs the fewest products with the coupling."""
     circuit, per_node = bench.circuit, bench.scales.work / bench.circuit.n
+    if circuit.n <= LARGEST_EXPANDED and bench.smooth and not _without_series(bench):
+        return "taylor"
     # In a large sparse circuit some node is always switching, and its few neighbours feel that as a corner.
     pays = circuit.n >= 12 and (circuit.n <= 1000 or per_node > 200)
     # A state that shrinks and grows again by hundreds of decades adds up its errors; those of rk45 are smaller.

@@ -1,6 +1,7 @@
 """Settling everything about a simulation that the user left open: method, step, precision and tiles."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,15 @@ class Plan(Testbench):
     tiles: list[tuple[slice, int]]
     sampling: Sampling | None
 
-    @property
+    @cached_property
+    def watches_for_onset(self) -> bool:
+        """Whether an oscillation could grow out of the method's errors, and the user has not asked for less care."""
+        automatic = (
+            self.settings.method == "auto" and METHODS["stiff"].finest_rtol < self.settings.rtol <= Settings.rtol
+        )
+        return automatic and self.method.adaptive and not self.noisy and self.scales.can_oscillate
+
+    @cached_property
     def brownian(self) -> bool:
         return self.is_brownian(self.method)
 

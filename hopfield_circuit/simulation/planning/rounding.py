@@ -114,7 +114,7 @@ class Rounding:
 
     def _single_is_hidden(self, rtol: float, excitation: Excitation) -> bool:
         bench, circuit, scales = self.bench, self.bench.circuit, self.bench.scales
-        if scales.work < 700 or scales.work * bench.runs < 4000 or bench.instant or circuit.G:
+        if scales.work * bench.runs < (4000 if scales.work >= 700 else 40_000) or bench.instant or circuit.G:
             return False
         swing = np.abs(circuit.swing).max()
         if not all(

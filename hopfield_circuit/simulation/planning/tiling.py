@@ -24,6 +24,9 @@ def _widest(bench: Testbench, method: Method, real: Any) -> int:
         return lanes_for_loops(bench.circuit)
     if method.implicit:
         return WIDTH
+    if method.expands:  # its series should stay in the first cache
+        lanes = (64 if n <= 3 else 32 if n <= 7 else WIDTH) * 4 // np.dtype(real).itemsize
+        return max(min(lanes, 1 << bench.runs.bit_length() - 1), WIDTH)
     lanes = 256 if n <= 8 else 128 if n <= 32 else 64 if n <= 256 else 32 if n <= 2500 else WIDTH
     if method.corrects:
         lanes = max(lanes // 2, WIDTH)
@@ -44,9 +47,11 @@ def _alone(bench: Testbench, method: Method) -> int:
 
 
 def tiles(bench: Testbench, method: Method, real: Any) -> list[tuple[slice, int]]:
-    """Each tile's runs and its number of lanes."""
-    widest, alone, cut, first = _widest(bench, method, real), _alone(bench, method), [], 0
-    while (left := bench.runs - first) > 0:
-        lanes = 1 if left <= alone else min(widest, max(WIDTH, 1 << (left - 1).bit_length()))
-        cut.append((slice(first, first := first + min(lanes, left)), lanes))
-    return cut
+    """The runs that go through tiles of each width, and that number of lanes. A last tile may be partly empty."""
+    if (runs := bench.runs) <= _alone(bench, method):
+        return [(slice(0, runs), 1)]
+    widest = _widest(bench, method, real)
+    left = runs % widest
+    lanes = 1 if left <= _alone(bench, method) else min(widest, max(WIDTH, 1 << (left - 1).bit_length()))
+    cut = [(slice(0, runs - left), widest), (slice(runs - left, runs), lanes)]
+    return [tile for tile in cut if tile[0].stop > tile[0].start]

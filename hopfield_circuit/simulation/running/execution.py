@@ -20,26 +20,28 @@ from hopfield_circuit.simulation.running.workspace import Outcome, Starts
 _RECENT: deque[tuple[Any, Scheduler]] = deque(maxlen=4)
 _FINEST = 1e-4
 _UNKNOWN = 0.02  # for a circuit that is too large for its eigenvalues to be found
+_PLAIN = {float, int, str}
 _NOT_PLANNED = ("initial", "initial_outputs", "seed", "first_run")
 
 
 def _fingerprint(value: Any) -> Any:
     """Something that equals another's only if the two values are the same."""
-    if type(value) in (float, int, str):
+    if type(value) in _PLAIN:
         return value
     if isinstance(value, np.ndarray):
         return (value.shape, value.tobytes()) if value.size < 100_000 else object()
-    if isinstance(value, Sampled):  # two that share a function may have seen it give different values
-        return value
-    if isinstance(value, Signal | Drive | Record):
-        return type(value), *(_fingerprint(field) for name, field in vars(value).items() if name != "runs")
-    return tuple(map(_fingerprint, value)) if isinstance(value, tuple | list) else value
+    if isinstance(value, (tuple, list)):
+        return tuple(map(_fingerprint, value))
+    if isinstance(value, (Signal, Drive, Record)) and type(value) is not Sampled:  # a function may change its values
+        return type(value), [_fingerprint(field) for name, field in vars(value).items() if name != "runs"]
+    return value
 
 
 def _scheduler(circuit: Circuit, settings: Settings) -> Scheduler:
     """The last few small jobs keep their plans, so that running one again from another start costs no set-up."""
-    given = {name: _fingerprint(value) for name, value in settings.given() if name not in _NOT_PLANNED}
-    key = circuit, settings.count(), given, settings.shuffle == "shared" and settings.seed
+    key: list[Any] = [circuit, settings.shuffle == "shared" and settings.seed]
+    for name, value in settings.given():
+        key += name, getattr(value, "shape", None) if name in _NOT_PLANNED else _fingerprint(value)
     for kept, scheduler in tuple(_RECENT):
         if kept == key:
             return scheduler
@@ -106,7 +108,7 @@ def execute(
     outcome = scheduler.run(_starts(plan, settings), threads, progress)
     if plan.brownian and plan.method.implicit and plan.scales.can_oscillate:
         _follow_ringing(plan, settings, outcome, threads, progress)
-    if outcome.ends[1].max() < codes.STIFF:
+    if not np.count_nonzero(outcome.ends[1] >= codes.STIFF):
         return plan, outcome, [plan.name]
     stiff, (name, rtol, _) = np.flatnonzero(outcome.ends[1] == codes.STIFF), when_stiff(plan)
     _, again, _ = execute(*some_runs(plan, settings.replace(method=name, rtol=rtol), stiff), threads, progress)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from hopfield_circuit.circuit import Watch
+from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine.cpu.crew import MOST_PARTS
 from hopfield_circuit.engine.relay import READINGS
 from hopfield_circuit.simulation.evaluation.solvers import in_fixed_order, is_sparse, one_blas_thread, uses_blas
@@ -20,6 +22,7 @@ from hopfield_circuit.simulation.running.workspace import Outcome, Starts, Works
 
 Progress = Callable[[float], None]
 _WORKING_BYTES = 4e9  # all threads' tiles together
+_BATCH_RUNS = 4096
 _KEPT_VALUES = 200_000  # a workspace up to this size is kept for the plan's next use
 
 
@@ -28,43 +31,58 @@ def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Shares(NamedTuple):
+    batches: list[tuple[slice, int]]  # each one's runs, and the lanes of its tiles
+    workers: int
+    crew: int  # threads for each worker
+
+
 class Scheduler:
     """Runs one plan, as often as asked, and keeps its small workspaces in between."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+        self.plan, circuit = plan, plan.circuit
         self._scores = Scoring(plan, watch) if isinstance(watch := plan.settings.watch, Watch) else None
         self._idle: dict[tuple[int, int], list[Workspace]] = {}
-        pivots = plan.method.implicit and not in_fixed_order(plan.circuit, plan.method)
-        self._blas = pivots and uses_blas(plan.circuit)
+        self._shares: dict[int, _Shares] = {}
+        pivots = plan.method.implicit and not in_fixed_order(circuit, plan.method)
+        self._blas = pivots and uses_blas(circuit)
         # Python swallows a Ctrl-C that arrives in a callback, so those must not run on the main thread.
-        self._calls_back = pivots and is_sparse(plan.circuit)
-        self._most_threads = max(int(_WORKING_BYTES / (100 * plan.circuit.n * plan.tiles[0][1])), 1)
+        self._calls_back = pivots and is_sparse(circuit)
+        self._reports = 6 + len(REPORTED) + (len(circuit.margins.names) if circuit.margins else 0)
+        self._run: Callable[..., None] = run_in_relay if refills(plan) else Workspace.run
+
+    def _share_out(self, cores: int) -> _Shares:
+        """A batch is whole tiles of one width, as many as leaves each core several turns."""
+        plan, batches = self.plan, []
+        varying = (signal.take(0).segments(of_runs(plan.stop, 0, 0)) for signal in plan.excitation.signals)
+        one_by_one = self._scores or (plan.runs > 1 and any(len(pieces.begin) > 100 for pieces in varying))
+        for runs, lanes in plan.tiles:
+            share = min((runs.stop - runs.start) // (4 * cores if cores > 1 else 1), _BATCH_RUNS)
+            size = lanes if one_by_one else max(share // lanes, 1) * lanes
+            batches += [(slice(k, min(k + size, runs.stop)), lanes) for k in range(runs.start, runs.stop, size)]
+        workers = min(cores, len(batches), max(int(_WORKING_BYTES / (100 * plan.circuit.n * plan.tiles[0][1])), 1))
+        if self._run is run_in_relay:  # no run depends on its lane, so the number of threads may decide the cuts
+            cuts = pairwise(plan.runs * worker // workers for worker in range(workers + 1))
+            batches = [(slice(*cut), relay_lanes(plan)) for cut in cuts]
+        crew = min(cores // workers, available_threads(), MOST_PARTS) if cores > workers and not self._calls_back else 1
+        self._shares[cores] = _Shares(batches, workers, crew)
+        return self._shares[cores]
+
+    def _blank_outcome(self) -> Outcome:
+        runs, trace = self.plan.runs, None
+        if sampling := self.plan.sampling:
+            shape = (runs, sampling.t.shape[-1], len(sampling.units))
+            outputs = np.empty((*shape[:2], 0) if sampling.deferred else shape)
+            trace = np.empty(shape), outputs, np.full(shape[:2], np.nan)
+        size, ends = (runs, self.plan.circuit.n), np.empty((self._reports, runs))
+        watched = np.empty((runs, READINGS + self._scores.size)) if self._scores else None
+        return Outcome(np.empty(size), np.empty(size), np.empty(size), ends[:6], trace, ends[6:], watched)
 
     def run(self, starts: Starts, threads: int | None, progress: Progress | None) -> Outcome:
-        plan = self.plan
-        runs, n, trace = plan.runs, plan.circuit.n, None
-        if sampling := plan.sampling:
-            shape = (runs, sampling.t.shape[-1], len(sampling.units))
-            trace = (
-                np.empty(shape),
-                np.empty((*shape[:2], 0) if sampling.deferred else shape),
-                np.full(shape[:2], np.nan),
-            )
-        margins = len(plan.circuit.margins.names) if plan.circuit.margins else 0
-        u, v, slopes = (np.empty((runs, n)) for _ in range(3))
-        motion = np.empty((len(REPORTED) + margins, runs))
-        watched = np.empty((runs, READINGS + self._scores.size)) if self._scores else None
-        outcome = Outcome(u, v, slopes, np.empty((6, runs)), trace, motion, watched)
-        cores, tiles = threads or available_threads(), plan.tiles
-        workers = min(cores, len(tiles), self._most_threads)
-        run: Callable[..., None] = Workspace.run
-        if refills(plan):  # no run depends on its lane, so the runs may be shared out by the number of threads
-            cuts = pairwise(runs * worker // workers for worker in range(workers + 1))
-            tiles, run = [(slice(*cut), relay_lanes(plan)) for cut in cuts], run_in_relay
-        done = [0.0] * len(tiles)
-        crew = min(cores // workers, available_threads(), MOST_PARTS) if cores > workers and not self._calls_back else 1
-        numbers, cancelled = iter(range(len(done))), False
+        cores, runs, outcome = threads or available_threads(), self.plan.runs, self._blank_outcome()
+        batches, workers, crew = self._shares.get(cores) or self._share_out(cores)
+        done, numbers, cancelled = [0.0] * len(batches), iter(range(len(batches))), False
 
         def work(tell: Progress | None) -> None:
             mine: dict[int, Workspace] = {}
@@ -77,18 +95,20 @@ class Scheduler:
                     tell(sum(done) / runs)
 
             for number in numbers:
-                batch, lanes = tiles[number]
+                batch, lanes = batches[number]
                 if lanes not in mine:
                     mine[lanes] = self._workspace(lanes, crew)
-                run(mine[lanes], batch, starts, outcome, report)
+                self._run(mine[lanes], batch, starts, outcome, report)
                 report(1.0)
             for lanes, workspace in mine.items():
-                if n * lanes <= _KEPT_VALUES:
-                    self._idle[lanes, crew].append(workspace)
+                if self.plan.circuit.n * lanes <= _KEPT_VALUES:
+                    self._idle.setdefault((lanes, crew), []).append(workspace)
 
-        for lanes in {lanes for _, lanes in tiles}:  # any compiling happens here, where Ctrl-C can reach it
-            if not self._idle.setdefault((lanes, crew), []):
-                self._idle[lanes, crew].append(Workspace(plan, lanes, crew, self._scores))
+        if workers == 1 and not (self._calls_back or self._blas):
+            work(progress)
+            return outcome
+        for lanes in {lanes for _, lanes in batches}:  # any compiling happens here, where Ctrl-C can reach it
+            self._idle.setdefault((lanes, crew), []).append(self._workspace(lanes, crew))
         with one_blas_thread() if self._blas else nullcontext():
             if workers == 1 and not self._calls_back:
                 work(progress)
@@ -109,5 +129,5 @@ class Scheduler:
     def _workspace(self, lanes: int, crew: int) -> Workspace:
         try:
             return self._idle[lanes, crew].pop()
-        except IndexError:
+        except LookupError:
             return Workspace(self.plan, lanes, crew, self._scores)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hopfield_circuit.circuit import METHODS, Array, Settings
+from hopfield_circuit.circuit import Array
 from hopfield_circuit.engine.settling import CHECKPOINTS
 from hopfield_circuit.engine.tile import Watch
 from hopfield_circuit.simulation.evaluation.layout import Layout
@@ -12,12 +12,6 @@ REPORTED = ("peak", "residual", "regrowth", "since_onset", "folded")  # members 
 PEAK, RESIDUAL, REGROWTH, SINCE_ONSET, FOLDED = range(len(REPORTED))
 
 
-def watches_for_onset(plan: Plan) -> bool:
-    """Whether an oscillation could grow out of the method's errors, and the user has not asked for less care."""
-    automatic = plan.settings.method == "auto" and METHODS["stiff"].finest_rtol < plan.settings.rtol <= Settings.rtol
-    return automatic and plan.method.adaptive and not plan.noisy and plan.scales.can_oscillate
-
-
 def build_watch(plan: Plan, layout: Layout) -> tuple[Watch, Array]:
     """As `Layout.struct` gives it. The times and the reach are left to be filled in."""
     stop, grounding = np.asarray(plan.stop), plan.scales.grounding
@@ -25,7 +19,7 @@ def build_watch(plan: Plan, layout: Layout) -> tuple[Watch, Array]:
         Watch,
         np.float64,
         settle=plan.settings.settle,
-        wary=watches_for_onset(plan),
+        wary=plan.watches_for_onset,
         time_constant=layout.field(np.minimum(plan.scales.time_constants, stop[..., None]), np.float64),
         resistance=layout.field(1 / np.where(grounding > 0, grounding, np.inf), np.float64),
         anchor=layout.array(np.float64),
@@ -33,9 +27,3 @@ def build_watch(plan: Plan, layout: Layout) -> tuple[Watch, Array]:
         times=layout.per_lane(np.float64, CHECKPOINTS),
         radii=layout.per_lane(np.float64, CHECKPOINTS),
     )
-
-
-def report_motion(watch: Watch, motion: Array) -> None:
-    """Fill in `motion`, which has a column for each run of the tile."""
-    for row, name in zip(motion, REPORTED, strict=False):
-        row[:] = getattr(watch, name)[: len(row)]

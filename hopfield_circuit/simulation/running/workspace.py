@@ -11,22 +11,24 @@ from numpy.typing import NDArray
 
 from hopfield_circuit.circuit import Array, IntArray, Scheduled
 from hopfield_circuit.circuit.arrays import count_runs, of_runs, side_by_side
-from hopfield_circuit.engine import codes, driver, followers, power, recording, scoring, watch
+from hopfield_circuit.engine import batch, driver, energy_trace, followers, scoring
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation import model
 from hopfield_circuit.engine.equation.signals import NOISE
-from hopfield_circuit.engine.tile import Recorder, Tile
-from hopfield_circuit.simulation.evaluation.assembly import amplify_only, build_model, build_signals, has_energy
-from hopfield_circuit.simulation.evaluation.layout import Layout, put
+from hopfield_circuit.engine.tile import FIRST_RUN, RUNS, Recorder, Tile
+from hopfield_circuit.simulation.evaluation.assembly import build_model, build_signals, has_energy
+from hopfield_circuit.simulation.evaluation.layout import Layout, Load, put
 from hopfield_circuit.simulation.evaluation.loops import Branches
 from hopfield_circuit.simulation.evaluation.sensors import attach_power, build_margins
 from hopfield_circuit.simulation.evaluation.team import SHARED_WORK, assisted, build_crew
 from hopfield_circuit.simulation.evaluation.timetable import Timetable, columns
 from hopfield_circuit.simulation.methods.scheme import scheme_of
 from hopfield_circuit.simulation.planning.plan import Plan
+from hopfield_circuit.simulation.running.batches import Batches
 from hopfield_circuit.simulation.running.noise import as_read, attach_path, lasting_noise
+from hopfield_circuit.simulation.running.recording import attach_recorder, interpolates_energy, trace_energy
 from hopfield_circuit.simulation.running.scoring import Scoring
-from hopfield_circuit.simulation.running.watching import REPORTED, build_watch, report_motion
+from hopfield_circuit.simulation.running.watching import REPORTED, build_watch
 
 _SLICE_SECONDS = 0.05  # a kernel returns this often, for Ctrl-C and the progress bar
 
@@ -52,7 +54,7 @@ class Outcome(NamedTuple):
     slopes: Array  # dV/du, of the runs that came to rest
     ends: Array  # (6, runs): energy, status code, settling time, steps, the length of a further step, and mean power
     trace: tuple[Array, Array, Array] | None  # u, v and energy
-    motion: Array  # what was seen on the way: a row for each of `watching.REPORTED`, then the least margins
+    motion: Array  # follows `ends` in memory: a row for each of `watching.REPORTED`, then the least margins
     watched: Array | None = None  # a row for each run, as `Scoring.report` fills it
 
     def replace_runs(self, runs: IntArray, other: "Outcome", kept: NDArray[np.bool_] | slice = slice(None)) -> None:
@@ -113,6 +115,7 @@ class Workspace:
             ceiling=1e100 if plan.real == np.float64 else 1e30,
             streams=layout.per_lane(np.uint32, 2),
             memo=np.zeros(driver.MEMO_SIZE, np.int64),
+            place=np.zeros(2, np.int64),
             y=layout.array(np.float64),
             before=layout.array(np.float64),
         )
@@ -138,23 +141,8 @@ class Workspace:
             wattmeter, _ = build(excitation.quiet(), real=np.float64, coupled=plan.instant)
             self._power, metered = attach_power(circuit.dissipation, excitation.signals, wattmeter, tile, layout)
             lane_states.append(metered)
-        if sampling := plan.sampling:
-            folds = sampling.energy and lanes > 1 and circuit.coupling.dense is not None
-            few = not (sampling.energy or plan.instant) and lanes > 1 and 2 * len(sampling.units) < circuit.n
-            sampler = meter
-            if not sampling.deferred and (folds or few or meter is stepped):
-                sampler, _ = build(read, real=np.float64, for_energy=True, coupled=not few)
-                if few:
-                    amplify_only(sampler, circuit, sampling.units)
-            tile.recorder.update(
-                meter=sampler,
-                record=recording.record.address(tile),
-                measures=not sampling.deferred,
-                weigh=tile.weigh if sampling.energy and not sampling.deferred else 0,
-                samples=sampling.t.shape[-1],
-                kept=len(sampling.units),
-                places=np.pad(sampling.units, (0, WIDTH)) * lanes,
-            )
+        if plan.sampling:
+            attach_recorder(plan, tile, lambda **options: build(read, real=np.float64, **options)[0])
 
         reach = scales.reach
         for drive in excitation.feedback:
@@ -172,15 +160,21 @@ class Workspace:
             self._lasting = lasting_noise(plan)
             self._timed_per_run |= np.ndim(self._lasting) or count_runs(excitation.scheduled_noise) > 1
         if not self._timed_per_run:
-            self._set_times(slice(0, 1))
-        self._fresh = [(state, state.copy()) for state in (*lane_states, own) if state.size]
+            for load in self._set_times(slice(0, 1)):
+                put(*load)
+        fresh = [state for state in (*lane_states, own, signals.active) if state.size]
+        nothing = np.full(len(tile.t), np.nan)
+        ends = [meter.energy if tile.weigh else nothing, tile.status, watcher.settled, tile.steps, tile.wanted]
+        ends += [self._power.mean if circuit.dissipation else nothing, *(getattr(watcher, name) for name in REPORTED)]
+        self._batches = Batches(tile, plan.runs, fresh, layout.per_run, [*ends, *self._margins])
         self.budget = int(3e7 / (scales.work * max(lanes, 16) + 2000) / (circuit.n if plan.method.implicit else 1)) + 1
-        self._u, self._v, self._y = (layout.grid(array) for array in (meter.u, meter.v, tile.y))
+        self._y = layout.grid(tile.y)
 
     def _follow(self, readings: Branches | None) -> list[Array]:
         """Set up what takes note of each step, and return the arrays that must be fresh for each batch."""
         tile, circuit, fresh = self.tile, self.plan.circuit, []
         self._followers: list[tuple[Any, Any]] = []
+        self._margins: Any = ()
         if readings and self._branches:
             working, _, carries = self._branches
             self._memory = followers.Memory(
@@ -193,6 +187,11 @@ class Workspace:
             self._followers.append((followers.note_margins, margins))
             self._margins = self.layout.resized(len(circuit.margins.names)).grid(margins.least)
             fresh.append(margins.least)
+        self._energy_trace = None
+        if interpolates_energy(self.plan, self.layout.lanes):
+            self._energy_trace, changed = trace_energy(self.plan, tile, self.layout)
+            self._followers.append((energy_trace.follow, self._energy_trace))
+            fresh += changed
         if self._scores:
             self._followers.append((scoring.score, self.scorer))
         if self._followers:
@@ -225,16 +224,17 @@ class Workspace:
         )
         self.layout.fill(tile.shortest_step, shortest)
 
-    def _set_times(self, runs: slice) -> None:
+    def _set_times(self, runs: slice) -> list[Load]:
+        """Make room for the signals, corners and samples of `runs`, and return what is to be loaded there."""
         plan, tile, layout = self.plan, self.tile, self.layout
         signals = [signal.take(runs) if signal.runs > 1 else signal for signal in plan.excitation.signals]
         stop = of_runs(plan.stop, runs, 0)
         table = Timetable.of(signals, stop, fitted_breaks=plan.method.adaptive)
-        table.install(tile.model.signals, layout)
+        loads = table.install(tile.model.signals, layout)
         breaks = table.breaks[-1:] if plan.clocked else table.breaks
         if plan.sampling and plan.lands_on_samples:
             breaks = np.sort(side_by_side([breaks.T, np.atleast_2d(of_runs(plan.sampling.taken_at, runs))])).T
-        tile.breaks = columns(breaks, layout)
+        tile.breaks = columns(breaks, layout, loads)
         tile.columns = tile.breaks.shape[1]
         still, free = table.still, table.free
         if (scheduled := plan.excitation.scheduled_noise) is not None:
@@ -242,65 +242,52 @@ class Workspace:
             at_stop = signals[NOISE].at(np.reshape(stop, (-1, 1)), stop)[:, 0]
             still = np.where(lasting | noisy & (at_stop != 0), np.inf, still)
             free = np.where(lasting | noisy & (signals[NOISE].segments(stop).peak() != 0), np.inf, free)
-        put(tile.watch.still, still)
         # Ruling out an oscillation costs a pass over T. It pays only where the steps then need no watching.
         watched = plan.clocked or (plan.method.adaptive and not plan.method.corrects)
         only_zigzags = not (watched or plan.scales.can_oscillate)
-        put(tile.watch.free, np.array([np.inf]) if only_zigzags else free)
+        loads += [(tile.watch.still, still), (tile.watch.free, np.array([np.inf]) if only_zigzags else free)]
         if plan.sampling:
             times = np.atleast_2d(of_runs(plan.sampling.taken_at, runs)).T
-            tile.recorder.times = columns(np.vstack([times, np.full(times.shape[1], np.inf)]), layout)
+            tile.recorder.times = columns(np.vstack([times, np.full(times.shape[1], np.inf)]), layout, loads)
             tile.recorder.columns = tile.recorder.times.shape[1]
+        return loads
+
+    def _begin(self, runs: slice, starts: Starts) -> None:
+        tile, grid, loads = self.tile, self.layout.grid, [(self._y, starts.u)]
+        own = self._set_times(runs) if self._timed_per_run else []
+        if self._branches:
+            loads = [(grid(self._memory.accepted), starts.u), (grid(self._memory.working), starts.u)]
+            own.append((self._y, np.where(self.plan.circuit.instant, 0.0, np.atleast_2d(of_runs(starts.u, runs)))))
+        if starts.v is not None:
+            loads.append((grid(tile.model.v), starts.v.reshape(-1, self.layout.n)))
+        if starts.keys is not None:
+            loads.append((tile.streams, starts.keys))
+        self._batches.begin(runs, loads, own)
 
     def load(self, runs: slice, starts: Starts) -> None:
         """Put `runs` in the tile's lanes."""
-        tile = self.tile
-        for state, fresh in self._fresh:
-            state[:] = fresh
-        self.layout.load(runs)
-        if self._timed_per_run:
-            self._set_times(runs)
-        put(self._y, starts.u[runs] if len(starts.u) > 1 else starts.u)
-        if self._branches:
-            self._memory.accepted[:] = self._memory.working[:] = tile.y
-            self._y[self.plan.circuit.instant] = 0.0
-        if starts.v is not None:
-            put(self.layout.grid(tile.model.v), of_runs(starts.v, runs).reshape(-1, self.layout.n))
-        if starts.keys is not None:
-            put(tile.streams, starts.keys[runs])
+        self._begin(runs, starts)
+        batch.run(self._batches.struct, 0)
 
     def run(self, runs: slice, starts: Starts, outcome: Outcome, report: Callable[[float], None]) -> None:
-        """Run `runs` to their end. `report` is told now and then how far they are, and may raise to stop them."""
-        tile, count = self.tile, runs.stop - runs.start
-        self.load(runs, starts)
+        """Run `runs` to their end. `report` is told now and then how far they are, and may raise to stop them.
+
+        They may be more than the lanes, unless they are scored.
+        """
+        tile, struct = self.tile, self._batches.struct
+        self._begin(runs, starts)
+        struct.point(u=outcome.u, v=outcome.v, slopes=outcome.slopes, ends=outcome.ends)
         if outcome.trace:
             u, v, energy = outcome.trace
-            tile.recorder.point(u=u[runs], v=v[runs], energy=energy[runs])
-            tile.runs = count
-
+            tile.recorder.point(u=u, v=v, energy=energy)
+            if self._energy_trace:
+                self._energy_trace.point(energy=energy)
         with self.helped():
             budget, began = self.budget, time.perf_counter()
-            while driver.advance(tile, budget):
+            while batch.run(struct, budget):
                 budget = next_budget(budget, began)
-                report(float(np.mean(tile.t / tile.stop)))
+                done = tile.place[FIRST_RUN] + tile.place[RUNS] * np.mean(tile.t / tile.stop)
+                report(float(done - runs.start) / (runs.stop - runs.start))
                 began = time.perf_counter()
-            if watch.finish(tile):
-                outcome.slopes[runs] = self.layout.grid(tile.meter.slopes)[:, :count].T
-
-        outcome.u[runs], outcome.v[runs] = self._u[:, :count].T, self._v[:, :count].T
-        ends = outcome.ends[:, runs]
-        ends[0] = tile.meter.energy[:count] if tile.weigh else np.nan
-        ends[1], ends[2], ends[3] = tile.status[:count], tile.watch.settled[:count], tile.steps[:count]
-        ends[4] = tile.wanted[:count]
-        report_motion(tile.watch, outcome.motion[:, runs])
         if self._scores and outcome.watched is not None:
             self._scores.report(self.scorer, self.layout, outcome.watched[runs])
-        if self.plan.circuit.margins:
-            outcome.motion[len(REPORTED) :, runs] = self._margins[:, :count]
-        if self.plan.circuit.dissipation:
-            power.close(self._power)
-            ends[5] = self._power.energy[:count] / np.where(tile.status == codes.HIT, tile.t, tile.stop)[:count]
-        if outcome.trace and tile.recorder.taken[:count].min() < tile.recorder.samples:
-            for lane in np.flatnonzero(tile.recorder.taken[:count] < tile.recorder.samples):
-                for array in outcome.trace:
-                    array[runs.start + lane, int(tile.recorder.taken[lane]) :] = np.nan
