@@ -37,7 +37,8 @@ def compressed_rows(matrix: Any, name: str) -> sparse.csr_array:
     rows = sparse.csr_array(matrix)
     values = numbers(rows.data, name)
     values.flags.writeable = True
-    rows = sparse.csr_array((values, rows.indices.copy(), rows.indptr.copy()), rows.shape)
+    index = np.int32 if 1e6 < rows.nnz < 2**31 > max(rows.shape) else rows.indices.dtype
+    rows = sparse.csr_array((values, rows.indices.astype(index), rows.indptr.astype(index)), rows.shape)
     rows.sum_duplicates()
     return rows
 

@@ -159,3 +159,18 @@ class TestProductOfBytes:
 
     def test_a_coupling_that_rounding_would_change_is_left_exact(self):
         assert coarse_step(hc.Circuit(1000 * np.eye(1000) - 1), np.float32, 16) is None
+
+
+@pytest.mark.parametrize("nodes", [(), (3, 5)])
+@pytest.mark.parametrize("times", [201, [0.0, 1e-3, 7.7]])
+def test_the_energy_of_an_anneal_is_right_between_the_steps(nodes, times):
+    T, I, starts = network(60, runs=40)
+    settings = hc.Settings(stop=20, gain=hc.Geometric(0.3, 10), initial=starts, precision="single")
+    trace, whole = (
+        hc.simulate(hc.Circuit(T, I), settings, record=hc.Record(times, kept)).trace for kept in (nodes, None)
+    )
+    u, x = whole.u, whole.u * whole.gain[:, None]
+    v = np.tanh(x)
+    energy = (v * u - (np.logaddexp(x, -x) - np.log(2)) / whole.gain[:, None] - v * (v @ T / 2 + I)).sum(axis=-1)
+    np.testing.assert_allclose(trace.energy, energy, atol=1e-5 * np.abs(energy).max())
+    np.testing.assert_allclose(trace.v, v[..., list(nodes)], atol=1e-12)

@@ -4,6 +4,7 @@ from scipy import sparse
 from scipy.optimize import brentq
 
 import hopfield_circuit as hc
+from hopfield_circuit.simulation.analysis.lyapunov import surely_stable
 
 LATCH = np.array([[0, -1.0], [-1, 0]])
 
@@ -57,3 +58,13 @@ def test_operating_points_and_their_stability():
 def test_an_integrator_with_a_bias_has_no_operating_point():
     with pytest.raises(hc.SimulationError):
         hc.operating_point(hc.Circuit([[0.0]], 1.0, R=np.inf))
+
+
+@pytest.mark.parametrize("skew", [0.0, 0.3])
+@pytest.mark.parametrize("loop_gain, stable", [(0.5, True), (0.99, True), (1.01, False)])
+def test_many_active_amplifiers_are_proved_stable_from_products_alone(loop_gain, stable, skew):
+    """On a ring, the symmetric part's largest eigenvalue is twice the mean of the weights in the two directions."""
+    n = 2000
+    shift = sparse.eye_array(n, k=1) + sparse.eye_array(n, k=1 - n)
+    circuit = hc.Circuit((1 + skew) * shift + (1 - skew) * shift.T)
+    assert surely_stable(circuit, np.full((1, n), loop_gain / 2), np.arange(1))[0] == stable

@@ -14,7 +14,7 @@ from hopfield_circuit.simulation.running.execution import execute
 
 _ROUNDS = 24  # each four times as long as the last
 _SURE_GROWTH = 20.0  # nepers in one round, which no passing amplification reaches
-_UNLUCKY = 1e-5  # of its usual share, a mode has less in a random push about this often
+UNLUCKY = 1e-5  # of its usual share, a mode has less in a random push about this often
 _WORK = 2e10  # multiplications, for one evaluation a step
 
 
@@ -44,7 +44,7 @@ def growth_of_a_push(circuit: Circuit, briefly: bool) -> complex | None:
             return complex(230 / stop)  # at least 1e100 in this time
         u = outcome.u[0] * ~circuit.instant
         growth = np.log(max(size := float(np.linalg.norm(u)), 1e-300))
-        if (total := total + growth) < np.log(_UNLUCKY / np.sqrt(circuit.n)):
+        if (total := total + growth) < np.log(UNLUCKY / np.sqrt(circuit.n)):
             return 0
         u, real = u / size, growth / stop
         # An exponential grows four times as much in each round. A chain of integrators gains the same in each.

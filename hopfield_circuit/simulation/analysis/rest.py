@@ -15,6 +15,7 @@ from hopfield_circuit.simulation.evaluation.solvers import small_matrices
 _ROUNDING = 1e-14  # of the currents that meet at a node
 _SUBSTITUTIONS = 6
 _BATCH_VALUES = 1_000_000
+_KEPT_VALUES = 15_000_000  # in the vectors of an iteration
 _MOST_WORK = 3e11  # of a factorisation, if it filled the whole band of the matrix
 
 
@@ -70,11 +71,11 @@ def _large_step(linear: Linearization, run: int, leak: Array, current: Array) ->
     def drawn(u: Array) -> Array:
         return (leak * u - small.passed_on(u, small.gain)) / weights
 
-    step, unfinished = gmres(
-        LinearOperator((n, n), drawn, dtype=float), current / weights, rtol=1e-7, restart=60, maxiter=3
-    )
+    kept = int(np.clip(_KEPT_VALUES // n, 15, 60))
+    operator = LinearOperator((n, n), drawn, dtype=float)
+    step, unfinished = gmres(operator, current / weights, rtol=1e-7, restart=kept, maxiter=180 // kept)
     if unfinished and not small.coupling.factored:
-        matrix = sparse.diags_array(leak) - linear.sparse(linear.pattern(), run)
+        matrix = sparse.diags_array(leak) - linear.whole(run)
         place, (rows, columns) = np.argsort(reverse_cuthill_mckee(matrix.tocsr())), matrix.nonzero()
         if n * float(np.abs(place[rows] - place[columns]).max()) ** 2 < _MOST_WORK:
             return spsolve(matrix.tocsc(), current)

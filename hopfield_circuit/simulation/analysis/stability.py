@@ -31,13 +31,13 @@ def growing_modes(circuit: Circuit, excitation: Excitation, state: Snapshot, t: 
     """
     linear, scales, count = Linearization.at(circuit, excitation, state, t, stop), Scales(circuit), len(state.u)
     pace = np.broadcast_to(1 / np.where(scales.slowest > 0, scales.slowest, np.inf), count)
-    pattern = None if circuit.coupling.factored and circuit.n > DENSE_UP_TO else linear.pattern()
+    pattern = None if circuit.n > DENSE_UP_TO else linear.pattern()
     rates = np.zeros(count, dtype=complex)
 
     def alone(run: int) -> complex:
-        if pattern is None:
+        if pattern is None and circuit.coupling.factored:
             return _pushed(linear.equivalent(run), scales)
-        return _rightmost_on_loops(circuit, linear.sparse(pattern, run), run)
+        return _rightmost_on_loops(circuit, linear.sparse(pattern, run) if pattern else linear.whole(run), run)
 
     if pattern is not None and circuit.n <= _BATCHED_UP_TO:
         for first in range(0, count, 4096):

@@ -98,6 +98,7 @@ def build_model(
     coupled: bool = True,
     nudged: bool = False,
     for_energy: bool = False,
+    seldom: bool = False,
     crew: Crew | None = None,
     shares_passes: bool = False,
     branches: Branches | None = None,
@@ -112,7 +113,7 @@ def build_model(
     arrays = {name: layout.array(real) for name in ("u", "v", "coupled", "slopes")}
     arrays["levels"] = layout.per_lane(real, signals.count).ravel()
 
-    program, threads = Program(real, layout.lanes), crew.parts if crew else 1
+    program, threads = Program(real, layout.lanes, seldom=seldom), crew.parts if crew else 1
     staged, overwrites = program.coupling(circuit, for_energy) if coupled else ([[]], False)
     staged = [list(steps) for steps in staged]
     if excitation.feedback:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy.sparse import csr_array
 
 from hopfield_circuit.circuit import Array, Circuit
 from hopfield_circuit.circuit.arrays import Runs, of_runs
@@ -46,11 +46,18 @@ class Linearization(NamedTuple):
         places = (np.arange(len(values))[:, None] * n + pattern.rows) * n + pattern.columns
         return np.bincount(places.ravel(), values.ravel(), len(values) * n * n).astype(float).reshape(-1, n, n)
 
-    def sparse(self, pattern: Jacobian, run: int) -> sparse.csr_array:
+    def sparse(self, pattern: Jacobian, run: int) -> csr_array:
         """One state's matrix, with no entry stored that is 0."""
         values = self._values(pattern, run)
         kept = np.flatnonzero(values)
-        return sparse.csr_array((values[kept], (pattern.rows[kept], pattern.columns[kept])), (self.circuit.n,) * 2)
+        return csr_array((values[kept], (pattern.rows[kept], pattern.columns[kept])), (self.circuit.n,) * 2)
+
+    def whole(self, run: int) -> csr_array:
+        """As `sparse` for the whole pattern, in a fraction of its memory."""
+        T, slopes = self.circuit.coupling.explicit().matrix(run), self.factors[run, 1 : 1 + self.circuit.n]
+        return csr_array((T.data * slopes[T.indices], T.indices, T.indptr), T.shape) + self.sparse(
+            self.pattern(without_T=True), run
+        )
 
     def equivalent(self, run: int) -> Circuit:
         """The linear circuit that a small push from one state obeys. The coupling keeps its structure."""

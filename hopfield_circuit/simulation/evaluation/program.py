@@ -58,6 +58,10 @@ def _packed(values: NDArray[Any], real: Any) -> NDArray[Any]:
     return data
 
 
+def _places(rows: IntArray, length: int) -> IntArray:
+    return np.ascontiguousarray(rows if length == 1 else rows * length, np.int32)
+
+
 def _width(length: int, real: Any, limit: int) -> int:
     return min(max(1 << (length - 1).bit_length(), WIDTH), limit // np.dtype(real).itemsize)
 
@@ -65,8 +69,9 @@ def _width(length: int, real: Any, limit: int) -> int:
 class Program:
     """Builds the steps for one precision and number of lanes."""
 
-    def __init__(self, real: Any, lanes: int) -> None:
-        self.real, self.lanes = real, lanes
+    def __init__(self, real: Any, lanes: int, *, seldom: bool = False) -> None:
+        """Steps that are `seldom` run may read a large matrix where it lies, rather than from a quicker copy."""
+        self.real, self.lanes, self.seldom = real, lanes, seldom
 
     def dense(self, matrix: Array, operands: dict[str, Any], overwrite: bool, length: int, repeats: int) -> Operation:
         rows, columns = matrix.shape
@@ -114,7 +119,9 @@ class Program:
         rows = np.arange(matrix.shape[0]) if overwrite else np.flatnonzero(np.diff(matrix.indptr))
         entries: Any
         counts, entries = np.diff(matrix.indptr)[rows], slice(None)
-        if "target" in operands and len(rows) > 256:  # rows of one length in a row spare mispredicted branches
+        if (
+            "target" in operands and len(rows) > 256 and not self.seldom
+        ):  # rows of one length in a row spare mispredicted branches
             order = np.lexsort((counts, np.arange(len(rows)) >> 10))
             rows, counts = rows[order], counts[order]
             entries = ranges(matrix.indptr[rows], counts)
@@ -123,14 +130,14 @@ class Program:
             "rows": len(rows),
             "target_rows": (rows * length).astype(np.int32),
             "starts": np.append(0, np.cumsum(counts)).astype(np.int32),
-            "source_rows": (matrix.indices[entries] * self._row_length(operands["source"], length)).astype(np.int32),
+            "source_rows": _places(matrix.indices[entries], self._row_length(operands["source"], length)),
             "per_lane": matrix.runs > 1,
         }
         if others is not None:
             other_rows = others[entries] * self._row_length(operands["other"], length)
             members |= {"multiplies": True, "other_rows": other_rows.astype(np.int32)}
         if matrix.runs == 1:
-            members["values"] = _packed(values, self.real)
+            members["values"] = np.ascontiguousarray(values, self.real)
         width = self.row_width(length)
         work = len(matrix.indices) * max(length, WIDTH) * repeats
         return Operation(products.compressed, width, work, members, operands, values if matrix.runs > 1 else None)
@@ -237,7 +244,7 @@ class Program:
         """
         folds = for_energy and self.lanes > 1 and circuit.coupling.dense is not None and not circuit.G
         build = self._staged if circuit.instant.any() else self._folded if folds else self._whole
-        if (key := (build.__name__, self.real, self.lanes)) not in circuit.memo:
+        if (key := (build.__name__, self.real, self.lanes, self.seldom)) not in circuit.memo:
             circuit.memo[key] = build(circuit)
         return circuit.memo[key]
 

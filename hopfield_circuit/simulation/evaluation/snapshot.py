@@ -54,9 +54,8 @@ def snapshot(
     layout = Layout(circuit.n, lanes)
     branches = Branches(layout.array(np.float64), np.zeros(WIDTH)) if circuit.has_algebraic_loop else None
     clock = build_signals(layout, len(signals))
-    meter, drives = build_model(
-        circuit, excitation, layout, clock, np.float64, for_energy=only == "energy", branches=branches
-    )
+    options = {"for_energy": only == "energy", "seldom": count == 1}
+    meter, drives = build_model(circuit, excitation, layout, clock, np.float64, branches=branches, **options)
     arrays = {"u": meter.u, "v": meter.v, "current": meter.coupled, "slopes": meter.slopes}
     grids = {name: layout.grid(array) for name, array in arrays.items() if only in (None, name)}
     shapes = [(count, circuit.n if name in grids else 0) for name in arrays]

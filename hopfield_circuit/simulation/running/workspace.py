@@ -91,7 +91,7 @@ class Workspace:
         )
         meter, read = stepped, as_read(plan)
         if plan.real != np.float64 or plan.noisy or plan.sweeps or plan.clocked:
-            meter, drives = build(read, real=np.float64)
+            meter, drives = build(read, real=np.float64, seldom=lanes == 1 and not plan.sampling)
         if plan.clocked:
             stepped.clocked = True
             layout.fill(stepped.period, plan.dt)
