@@ -15,6 +15,8 @@ from hopfield_circuit.circuit.signals import Value
 from hopfield_circuit.errors import SimulationError
 from hopfield_circuit.explain.subjects import at_end
 from hopfield_circuit.netlist import Compiled
+from hopfield_circuit.netlist.compiler.meshes import with_inner_nodes
+from hopfield_circuit.netlist.compiler.reduction import factored
 from hopfield_circuit.simulation.evaluation.excitation import Excitation
 from hopfield_circuit.simulation.evaluation.linearization import Linearization
 from hopfield_circuit.simulation.evaluation.snapshot import Snapshot, snapshot
@@ -90,18 +92,26 @@ class Nodal(NamedTuple):
             whole = sparse.csr_array((equations.unreduced(flat)[0], equations.pattern), shape)
             inner = whole[len(rows) :, len(columns) :]
             scale = 1 / abs(inner).max(axis=1).toarray().reshape(-1, 1)
-            factors = splu((inner * scale).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1, relax=1)
+            factors = factored(inner * scale)
             fed, sensed = whole[len(rows) :, : len(columns)] @ columns, whole[: len(rows), len(columns) :].T @ rows
             columns, rows = (
                 np.r_[columns, factors.solve(-scale * fed)],
                 np.r_[rows, -scale * factors.solve(sensed, "T")],
             )
-        return cls(parts, equations.voltage @ columns, equations.current @ rows)
+        volts, per_ampere = equations.voltage @ columns, equations.current @ rows
+        if parts.meshed:  # by reciprocity, a current into a wire divides as the terminals' voltages weigh there
+            count = len(parts.outer.nodes)
+            seen = volts * ~equations.topology.active[:, None]
+            inner = with_inner_nodes(parts.netlist, np.hstack([seen, per_ampere])[:count])[count:]
+            volts, per_ampere = (
+                np.r_[x[:count], y] for x, y in zip((volts, per_ampere), np.hsplit(inner, 2), strict=True)
+            )
+        return cls(parts, volts, per_ampere)
 
     def by_conductance(self, which: IntArray) -> Array:
         """The change for each siemens more in some of the netlist's resistors, summed over the states."""
         resistors = self.parts.netlist.resistors.select(which)
-        a, b = self.parts.equations.topology.seen_ends(resistors)
+        a, b = self.parts.netlist.seen_ends(resistors.a, resistors.b)
         return np.einsum(
             "ij,ij->i", self.per_ampere[resistors.b] - self.per_ampere[resistors.a], self.volts[a] - self.volts[b]
         )

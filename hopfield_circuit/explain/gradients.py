@@ -94,7 +94,9 @@ def gradients(
                 nodal = Nodal.of(setup.compiled, setup.settings.stop, rest, weights, adjoint)
                 slopes[place] = -nodal.by_conductance(group.rows) / values.nominal[0, place] ** 2
                 continue
-            size = len(setup.compiled.flat.nodes) + len(setup.compiled.flat.resistors) + len(group.rows)
+            size = sum(len(net.nodes) + len(net.resistors) for net in (setup.compiled.flat, setup.netlist)) // 2 + len(
+                group.rows
+            )
             size = _VALUES_AT_ONCE // (2 * len(_STEPS) * size) + 1
             for first in range(place.start, place.stop, size):
                 some = np.isin(np.arange(len(values)), range(first, min(first + size, place.stop)))

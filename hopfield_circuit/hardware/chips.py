@@ -31,6 +31,8 @@ from hopfield_circuit.simulation.watched import Watched
 PERFECT = Imperfections()
 _PART_VALUES = 2_000_000  # in a batch; arrays of this size are reused, where larger ones come fresh from the system
 _FEWEST_CHIPS = 16  # fewer would leave vector lanes empty
+_MOST_VALUES = 8_000_000  # to which a batch grows to fill them
+_WORTH_SHARING = 200_000  # values of one chip's runs, from which that repays a batch's set-up
 _FEWER = "Run fewer chips at once, or sweep."
 _PER_RUN = ("u", "v", "energy", "status", "settling_time", "steps")
 
@@ -170,11 +172,10 @@ class Design:
     def run(self, threads: int | None = None, progress: Progress | None = None) -> Result:
         """The runs of `each_chip`, a batch at a time so that the values of their parts never fill the memory.
 
-        Runs that are recorded, or differ in their settings, are made all at once.
+        Runs that are recorded are made all at once.
         """
         netlist, chips, runs = self.netlist, self.faults.chips, self.runs
-        parts = sum(map(len, netlist.tables)) + sum(bar.into.size * bar.outputs.size for bar in netlist.crossbars)
-        batches = chips // max(_PART_VALUES // (parts * runs), _FEWEST_CHIPS)
+        batches = chips // self._chips_in_a_batch()
         if batches < 2 or self.parts.settings.record is not None:
             return self.each_chip().run(threads=threads, progress=progress)
         voltages = chips * runs * max(len(netlist.nodes), self.ideal.n)
@@ -183,24 +184,44 @@ class Design:
         report = progress and (lambda fraction: progress((len(results) + fraction) / batches))
         for first, last in pairwise(chips * k // batches for k in range(batches + 1)):
             batch = self.with_faults(chips=last - first, first_chip=self.faults.first_chip + first).each_chip()
-            if batch.settings.cases > 1:
-                return self.each_chip().run(threads=threads, progress=progress)
             results.append(batch.run(threads=threads, progress=report))
-        return _joined(results)
+        return _joined(results, runs)
+
+    def _chips_in_a_batch(self) -> int:
+        """A chip with many parts and runs goes alone, so that its runs share one copy of its values."""
+        netlist, wired = self.netlist, bool(np.any(self.faults.wire_resistance))
+        cells = sum(bar.into.size * bar.outputs.size for bar in netlist.crossbars)
+        values = (sum(map(len, netlist.tables)) + cells) * (1 + 2 * wired) * self.runs
+        if self.runs >= (2 if wired else 2 * _FEWEST_CHIPS) and values >= _WORTH_SHARING:
+            return 1
+        return max(_PART_VALUES // values, min(_FEWEST_CHIPS, _MOST_VALUES // values), 1)
 
 
-def _joined(results: list[Result]) -> Result:
-    first, streams = results[0], np.concatenate([result.settings.first_run for result in results])
+def _joined(results: list[Result], runs: int) -> Result:
+    """One result from those of some batches of chips, each of which makes `runs` runs."""
+
+    def nodes(batches: list[Any]) -> Any:
+        return batches[0] and Nodes(batches[0].names, np.concatenate([batch.array for batch in batches]))
+
+    first = results[0]
     arrays: dict[str, Any] = {name: np.concatenate([getattr(result, name) for result in results]) for name in _PER_RUN}
     if first.watched:
         arrays["watched"] = Watched(
             *map(np.concatenate, zip(*(vars(r.watched).values() for r in results), strict=True))
         )
+    own = [result.settings.replace(runs=result.runs).take(slice(None)) for result in results]
+    streams = np.concatenate([batch.first_run for batch in own])
+    settings = own[0].take(np.arange(len(streams)) % runs).replace(first_run=streams)
+    starts: list[Any] = [batch.initial for batch in own]  # the one setting that can follow from a chip's parts
+    if not all(np.ndim(start) < 2 and np.array_equal(start, starts[0]) for start in starts):
+        starts = [np.broadcast_to(start, result.u.shape) for start, result in zip(starts, results, strict=True)]
+        settings = settings.replace(initial=np.concatenate(starts))
     return replace(
         first,
         **arrays,
-        nodes=Nodes(first.nodes.names, np.concatenate([result.nodes.array for result in results])),
+        nodes=nodes([result.nodes for result in results]),
+        margins=nodes([result.margins for result in results]),
         method=" and ".join(dict.fromkeys(name for result in results for name in result.method.split(" and "))),
-        settings=first.settings.replace(runs=len(streams), first_run=streams),
+        settings=settings,
         notes=tuple(dict.fromkeys(note for result in results for note in result.notes)),
     )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -21,6 +21,38 @@ HIDDEN = "~"  #: a node whose name holds this is internal: results do not report
 
 class TopologyError(InputError):
     """Values that were to differ between runs would change the circuit's structure. Run them one by one."""
+
+
+@dataclass(frozen=True)
+class Numbered(Sequence[str]):
+    """Some `named` nodes, then hidden ones up to a `size`. A large crossbar has too many to spell them all out."""
+
+    named: Sequence[str]
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[number] for number in range(self.size)[index]]
+        number = range(self.size)[index]
+        return self.named[number] if number < len(self.named) else f"{HIDDEN}{number}"
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.named
+        yield from (f"{HIDDEN}{number}" for number in range(len(self.named), self.size))
+
+
+class Grid(NamedTuple):
+    """Where the cells and wires of a crossbar are among a netlist's parts, and on the chip. This only saves time."""
+
+    resistors: slice
+    nodes: slice  #: the hidden nodes along the wires
+    a: IntArray  #: the resistors' ends, by which an edited netlist is told. Only `a` can be a terminal.
+    b: IntArray
+    leaves: IntArray  #: in which piece each resistor lies, when the crossbar is cut in halves `depth` times
+    depth: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +80,7 @@ class Netlist:
     file: str | Path | None = None
     #: the controlled currents that stand for diodes and the like, whose power counts as a resistor's does
     dissipating: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
+    grids: tuple[Grid, ...] = ()  #: in the order of their resistors and nodes, which follow each other with no gap
 
     @property
     def tables(self) -> list[Parts]:
@@ -82,7 +115,8 @@ class Netlist:
     def with_nodes(self, count: int) -> tuple[Netlist, IntArray]:
         """A copy with `count` more hidden nodes, and their numbers."""
         numbers = np.arange(len(self.nodes), len(self.nodes) + count)
-        return replace(self, nodes=[*self.nodes, *(f"{HIDDEN}{number}" for number in numbers)]), numbers
+        named = self.nodes.named if isinstance(self.nodes, Numbered) else self.nodes
+        return replace(self, nodes=Numbered(named, len(self.nodes) + count)) if count else self, numbers
 
     def flattened(self, cells: Sequence[Cells] | None = None) -> Netlist:
         """The same circuit with each crossbar as single parts. `cells`, one for each, replaces their ideal cells."""

@@ -38,6 +38,7 @@ class Group(NamedTuple):
     cases: int  #: how many different runs each chip has, through those values or per-run parameters
     couplings: int
     values: int  #: numbers in memory for each run
+    by_chip: bool  #: whether each chip is an ensemble of its own, whose runs share its couplings
 
 
 class Piece(NamedTuple):
@@ -223,21 +224,22 @@ class Job:
             message = f"the file holds values for {cases:,} runs, such as inputs. Give a multiple of that."
             raise study.options["runs"].error(message)
         ends = dict.fromkeys([points[0], points[-1]] if experiment.is_hardware else points[:1])
-        couplings, values = max(map(self._sizes, ends))
-        return Group(points, runs, experiment.cases, cases, couplings, values)
+        couplings, values, wired = max(map(self._sizes, ends))
+        by_chip = runs >= (2 if wired else 32) and runs * couplings >= _WORTH_SHARING / 2
+        shared = wired and by_chip and not (self.case_params or study.trim)  # or else each piece solves the wires again
+        values += couplings * bool((self.per_run or self.case_params or experiment.imperfections) and not shared)
+        return Group(points, runs, experiment.cases, cases, couplings, values, by_chip)
 
-    def _sizes(self, point: int) -> tuple[int, int]:
-        """The couplings at a point, and the numbers in memory for each run."""
-        experiment, built = self._built(point), self._nominal(point)
+    def _sizes(self, point: int) -> tuple[int, int, bool]:
+        """The couplings at a point, the other numbers in memory for each run, and whether it has wired crossbars."""
+        built = self._nominal(point)
         circuit, parts = built.circuit, built.compiled
         couplings = sum(int(term.entries) for term in circuit.coupling.terms if not term.factored)
         values = 8 * circuit.n + 20 * self.steps
         if parts:
-            couplings = max(couplings, len(parts.flat.resistors))
+            couplings = max(couplings, len(parts.flat.resistors), len(parts.netlist.resistors))
             values += 4 * len(parts.flat.nodes)
-        if self.per_run or self.case_params or experiment.imperfections:
-            values += couplings
-        return int(couplings), int(values)
+        return int(couplings), int(values), bool(parts and parts.meshed)
 
     def _corners(self) -> set[int]:
         """Points at the ends of each axis and, as they may name files, at all words along a carried one."""
@@ -284,7 +286,7 @@ class Job:
         rows = span = point * len(group.points)
         if group.own > 1 or (point >= 32 and point * group.couplings >= _WORTH_SHARING):
             span = point
-        if chip >= 32 and chip * group.couplings >= _WORTH_SHARING / 2:
+        if group.by_chip:
             span = chip
         for first in range(0, rows, span):
             for start in range(first, first + span, size):

@@ -40,7 +40,7 @@ def noise_sources(
 
 def _thermal(compiled: Compiled, kelvin: Any, tau: Array, clock: Any) -> NoiseSources:
     """One current of ``4 k T / R`` between each resistor's ends. A driven end takes any current, as ground does."""
-    top, resistors = compiled.equations.topology, compiled.netlist.resistors
+    top, resistors = compiled.equations.topology, compiled.noisy_resistors
     a, b = (np.where(top.root[end] == GROUND, GROUND, end) for end in (resistors.a, resistors.b))
     pairs, pair = np.unique(np.maximum(a, b) * top.count + np.minimum(a, b), return_inverse=True)
     node, reference = np.divmod(pairs, top.count)

@@ -21,7 +21,6 @@ from hopfield_circuit.hardware.imperfections.wiring import CellArray, laid_out, 
 from hopfield_circuit.netlist.compiler.checks import check_parts
 from hopfield_circuit.netlist.crossbar import Cells, Crossbar
 from hopfield_circuit.netlist.netlist import Netlist, TopologyError
-from hopfield_circuit.netlist.parts import Parts
 
 __all__ = ["Perturbation", "Perturbed", "chip_numbers", "perturb"]
 _NO_CELLS = Cells(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), np.zeros(0))
@@ -65,7 +64,8 @@ class Perturbation(Errors):
         """The chips that are made from the design `netlist`."""
         faults = self.faults
         _require_sense(faults)
-        runs = common_runs([netlist.runs, faults.runs, 1 if self.chips is None else len(self.chips)])
+        drawn = common_runs([faults.runs, 1 if self.chips is None else len(self.chips)])
+        runs = common_runs([netlist.runs, drawn])
         if faults.of_cells and not (netlist := with_crossbars(netlist)).crossbars:
             weighted = len(netlist.multipliers) or len(netlist.controlled_currents)
             if not weighted or faults.replace(**dict.fromkeys(OF_ANY_WEIGHT)).of_cells:
@@ -73,8 +73,9 @@ class Perturbation(Errors):
                 raise InputError(f"there are no cells to apply this to. {remedy}")
         designs, bars = netlist.crossbars, [mapped(bar, faults) for bar in netlist.crossbars]
         programs = [Programmed(bar, faults) for bar in bars]
-        count = sum(map(len, netlist.tables)) + sum(len(program.numbers) for program in programs)
-        limits.require_within(runs * count, limits.CHIP_VALUES, "part values", "Run fewer chips at once, or sweep.")
+        arrayed = common_runs([drawn, *(bar.runs for bar in bars)])  # cells are shared by runs that differ in inputs
+        count = runs * sum(map(len, netlist.tables)) + arrayed * sum(len(program.numbers) for program in programs)
+        limits.require_within(count, limits.CHIP_VALUES, "part values", "Run fewer chips at once, or sweep.")
         netlist, arrays = with_errors(netlist, self), []
         for number, (design, bar, program) in enumerate(zip(designs, bars, programs, strict=True)):
             group = f"crossbar {number}"
@@ -102,12 +103,9 @@ class Perturbation(Errors):
             message = "is 0 in some runs only, which changes the circuit. Run those apart."
             raise TopologyError(message, field="wire_resistance")
         curve = faults.cell_curve and remainder(faults.cell_curve, faults.read_voltage or 0.0)
-        tables: list[Parts] = []
-        for array in arrays:
-            netlist, own = laid_out(netlist, array, ohms, faults.tile, curve)
-            tables += own
-        netlist = netlist.replace(crossbars=tuple(array.bar for array in arrays)).with_parts(*tables)
-        return netlist.flattened([_NO_CELLS] * len(arrays))  # which adds the reference lines of offset signs
+        netlist = netlist.replace(crossbars=tuple(array.bar for array in arrays))
+        netlist = netlist.flattened([_NO_CELLS] * len(arrays))  # which adds the reference lines of offset signs
+        return laid_out(netlist, arrays, ohms, faults.tile, curve)
 
 
 def _require_sense(faults: Imperfections) -> None:

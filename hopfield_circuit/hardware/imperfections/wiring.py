@@ -11,8 +11,10 @@ from hopfield_circuit.circuit import Array, IntArray, Table
 from hopfield_circuit.circuit.arrays import Runs, of_runs
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.netlist.crossbar import Cells, Crossbar
-from hopfield_circuit.netlist.netlist import Netlist
+from hopfield_circuit.netlist.netlist import Grid, Netlist
 from hopfield_circuit.netlist.parts import ABSENT, GROUND, ControlledVoltages, NonlinearResistors, Parts, Resistors
+
+_CELLS_IN_A_LEAF = 20
 
 
 class CellArray(NamedTuple):
@@ -66,42 +68,71 @@ def with_inverters(netlist: Netlist, bar: Crossbar, cells: Cells) -> tuple[Netli
     return netlist.with_parts(inverters), bar.replace(inverted=inverted)
 
 
-def laid_out(
-    netlist: Netlist, array: CellArray, ohms: Any, tile: Any, curve: Table | None
-) -> tuple[Netlist, list[Parts]]:
-    """`netlist` with more nodes, and the cells and wires between them. `curve` is from `remainder`.
+def laid_out(netlist: Netlist, arrays: list[CellArray], ohms: Any, tile: Any, curve: Table | None) -> Netlist:
+    """`netlist` with the cells and wires of `arrays`, whose nodes come last. `curve` is from `remainder`.
 
     Each tile's rows are read at its first column, and its columns driven at its first row, one segment away.
     """
-    bar, cells, rows, lines = array.bar, array.cells, array.rows, array.lines
-    tables: list[Parts] = []
-    if np.any(ohms):
-        height, width = tile or (len(bar.into), len(bar.outputs))
-        netlist, row_wires, rows = _wires(netlist, rows, cells.row, cells.column, width, ohms)
-        line = cells.column + len(bar.outputs) * cells.negative
-        netlist, column_wires, lines = _wires(netlist, lines, line, cells.row, height, ohms)
-        tables += [row_wires, column_wires]
-    common = {"a": lines, "b": rows, "line": bar.line}
-    with np.errstate(divide="ignore"):
-        tolerance = bar.tolerance_at(cells.row, cells.column)
-        tables.append(Resistors.make(len(rows), **common, value=1 / cells.conductance, tolerance=tolerance))
-    if curve:
-        tables.append(NonlinearResistors.make(len(rows), **common, table=curve, value=cells.conductance))
-    return netlist, tables
+    tables, pieces, first = list[Parts](), [], len(netlist.resistors)
+    for array in arrays:
+        bar, cells, rows, lines = array.bar, array.cells, array.rows, array.lines
+        if np.any(ohms) and len(rows):
+            (height, width), start = tile or (len(bar.into), len(bar.outputs)), len(netlist.nodes)
+            netlist, row_wires, rows, by_row = _wires(netlist, rows, cells.row, cells.column, width, ohms)
+            line = cells.column + len(bar.outputs) * cells.negative
+            netlist, column_wires, lines, by_line = _wires(netlist, lines, line, cells.row, height, ohms)
+            tables += [row_wires, column_wires]
+            leaves, depth = _dissected(array)
+            pieces.append((slice(start, len(netlist.nodes)), np.r_[leaves[by_row], leaves[by_line], leaves], depth))
+        common = {"a": lines, "b": rows, "line": bar.line}
+        with np.errstate(divide="ignore"):
+            tolerance = bar.tolerance_at(cells.row, cells.column)
+            tables.append(Resistors.make(len(rows), **common, value=1 / cells.conductance, tolerance=tolerance))
+        if curve:
+            tables.append(NonlinearResistors.make(len(rows), **common, table=curve, value=cells.conductance))
+    netlist, grids = netlist.with_parts(*tables), []
+    if not (pieces and all(_worth_a_mesh(array, tile) for array in arrays)):
+        return netlist
+    for nodes, leaves, depth in pieces:
+        own = slice(first, first := first + len(leaves))
+        grids.append(Grid(own, nodes, netlist.resistors.a[own], netlist.resistors.b[own], leaves, depth))
+    return netlist.replace(grids=tuple(grids))
 
 
 def _wires(
     netlist: Netlist, ends: IntArray, line: IntArray, place: IntArray, length: int, ohms: Any
-) -> tuple[Netlist, Resistors, IntArray]:
-    """Wires from the cells' `ends`, at most `length` crossings long, with a node only where a cell taps them."""
-    tiles = place.max(initial=0) // length + 1
-    taps, cell, tap_of = np.unique(line * tiles * length + place, return_index=True, return_inverse=True)
-    wire, place = np.divmod(taps, length)
+) -> tuple[Netlist, Resistors, IntArray, IntArray]:
+    """Wires from the cells' `ends`, at most `length` crossings long, with a node only where a cell taps them.
+
+    Also returns each cell's node, and a cell at each node.
+    """
+    span = place.max() + 1
+    crossing, number = line * span + place, np.full((line.max() + 1) * span, -1)
+    number[crossing] = np.arange(len(crossing))
+    cell = number[taps := np.flatnonzero(number >= 0)]
     netlist, nodes = netlist.with_nodes(len(taps))
-    first = np.diff(wire, prepend=-1) > 0
-    before = np.where(first, ends[cell], nodes - 1)
-    segments = np.where(first, place + 1, np.diff(place, prepend=0))
-    return netlist, Resistors.make(len(taps), a=before, b=nodes, value=ohms * segments), nodes[tap_of]
+    number[taps] = nodes
+    along, gap = (np.arange(span) % length + 1)[place[cell]], np.diff(taps, prepend=-span - 1)
+    before, segments = np.where(gap >= along, ends[cell], nodes - 1), np.minimum(gap, along)
+    return netlist, Resistors.make(len(taps), a=before, b=nodes, value=ohms * segments), number[crossing], cell
+
+
+def _dissected(array: CellArray) -> tuple[IntArray, int]:
+    """In which piece each cell lies when the longer side is halved again and again, and how often that is."""
+    sides = np.array([len(array.bar.into), len(array.bar.outputs)])
+    depth, cuts = (max(len(array.cells.row), int(sides.prod())) // _CELLS_IN_A_LEAF).bit_length(), np.zeros(2, int)
+    leaves = [np.zeros(side, np.int64) for side in sides]
+    for bit in reversed(range(depth)):
+        axis = int(np.argmax(sides / 2.0**cuts))
+        cuts[axis] += 1
+        leaves[axis] |= ((np.arange(sides[axis]) << cuts[axis]) // sides[axis] & 1) << bit
+    return leaves[0][array.cells.row] | leaves[1][array.cells.column], depth
+
+
+def _worth_a_mesh(array: CellArray, tile: Any) -> bool:
+    """A mesh has room for each two terminals, which is wasted where most have no path between them."""
+    rows, columns, cells = len(array.bar.into), len(array.bar.outputs), len(array.cells.row)
+    return not cells or (rows * columns <= 256 * cells and (tile is None or rows + columns <= 2500))
 
 
 def remainder(curve: Table, read_voltage: float) -> Table:

@@ -65,7 +65,8 @@ def check_parts(netlist: Netlist) -> None:
             raise netlist.error(limited, np.argmax(crossed), "its lower limit is above its upper one. Swap them.")
     for named in netlist.tables:
         seen: set[str] = set()
-        for index in np.flatnonzero(named.name.astype(bool)):
+        unnamed = not len(named) or (named.name.strides == (0,) and not named.name[0])
+        for index in () if unnamed else np.flatnonzero(named.name.astype(bool)):
             if named.name[index] in seen:
                 raise netlist.error(named, index, "another part has this name. Rename one of them.")
             seen.add(named.name[index])

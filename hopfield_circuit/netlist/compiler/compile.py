@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,11 +22,12 @@ from hopfield_circuit.netlist.compiler import checks
 from hopfield_circuit.netlist.compiler.devices import impedance
 from hopfield_circuit.netlist.compiler.entries import Entries, shared, summed
 from hopfield_circuit.netlist.compiler.equations import Equations
+from hopfield_circuit.netlist.compiler.meshes import DRIVEN, VIRTUAL, Condensed, condensed
 from hopfield_circuit.netlist.compiler.output_stages import stage_outputs
 from hopfield_circuit.netlist.compiler.quadratics import dissipation_of, margins_of, noise_of
 from hopfield_circuit.netlist.compiler.topology import Topology, as_exported, lagging, lowered, with_parasitic_lags
 from hopfield_circuit.netlist.netlist import Netlist
-from hopfield_circuit.netlist.parts import NoiseSources
+from hopfield_circuit.netlist.parts import NoiseSources, Resistors
 
 _NEUTRAL = {
     "gain": 1.0,
@@ -48,26 +49,27 @@ def compile_netlist(netlist: Netlist, like: Compiled | None = None) -> Compiled:
         checks.check_crossbars(netlist)
         checks.check_parts(netlist)
         with np.errstate(all="ignore"):
-            flat = lowered(netlist)
+            meshed = condensed(netlist)
+            flat = lowered(meshed.outer if meshed else netlist)
             require_few_values(flat.runs, len(flat.nodes))
             lagged = with_parasitic_lags(flat)
             for form in filter(None, (flat, lagged)):
                 if like is not None and _same_topology(form, like.flat):
-                    return Compiled(_circuit(netlist, form, like.equations), netlist, form, like.equations)
+                    return Compiled(_circuit(netlist, form, like.equations), netlist, form, like.equations, meshed)
             checks.check_connections(netlist)
             try:
-                return _afresh(netlist, flat)
+                return _afresh(netlist, flat, meshed)
             except InputError:
                 if lagged is None:
                     raise
-                return _afresh(netlist, lagged)
+                return _afresh(netlist, lagged, meshed)
     except InputError as error:
         raise _located(error, netlist) from None
 
 
-def _afresh(netlist: Netlist, flat: Netlist) -> Compiled:
+def _afresh(netlist: Netlist, flat: Netlist, meshed: Condensed | None) -> Compiled:
     equations = Equations(Topology(flat))
-    return Compiled(_circuit(netlist, flat, equations), netlist, flat, equations)
+    return Compiled(_circuit(netlist, flat, equations), netlist, flat, equations, meshed)
 
 
 def _located(error: InputError, netlist: Netlist) -> InputError:
@@ -162,22 +164,39 @@ class Compiled:
     netlist: Netlist
     flat: Netlist  #: the netlist as it was compiled, in the kinds of part that the equations know
     equations: Equations
+    meshed: Condensed | None = None  #: the netlist without the nodes along its wires, if `flat` was made from that
+
+    @property
+    def outer(self) -> Netlist:
+        """The netlist whose nodes are the first of `flat`."""
+        return self.meshed.outer if self.meshed else self.netlist
+
+    def with_wires(self, values: Any, fill: float) -> Any:
+        """`values`, one for each node of `flat`, with `fill` put in for the nodes along wires that it lacks."""
+        first = len(self.outer.nodes)
+        return np.insert(values, np.full(len(self.netlist.nodes) - first, first), fill)
+
+    @property
+    def noisy_resistors(self) -> Resistors:
+        """Resistors between nodes of `flat` that make the same thermal noise as the netlist's."""
+        idle = [self.meshed.between(VIRTUAL, self.netlist)] if self.meshed else []
+        return Resistors.joined([self.outer.resistors, *idle])
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Each node's number."""
-        return {name: number for number, name in enumerate(self.netlist.nodes)}
+        return {name: number for number, name in enumerate(self.outer.nodes)}
 
     def node(self, name: str) -> int:
         """The number of a node."""
         if name not in self.numbers:
-            raise InputError(f'there is no node "{name}". {suggest(name, self.netlist.nodes[1:20_000])}')
+            raise InputError(f'there is no node "{name}". {suggest(name, self.outer.nodes[1:20_000])}')
         return self.numbers[name]
 
     @property
     def inlets(self) -> IntArray:
         """For each node, the unit that takes a current into it, or -1 if no single unit does."""
-        return self.equations.topology.inlet[: len(self.netlist.nodes)]
+        return self.equations.topology.inlet[: len(self.outer.nodes)]
 
     def units(self, names: Sequence[str]) -> IntArray:
         """The units that take a current into the nodes `names`."""
@@ -190,7 +209,7 @@ class Compiled:
     @cached_property
     def output_states(self) -> IntArray:
         """For each node, the op-amp or lag whose state its starting voltage sets, or -1."""
-        top, net = self.equations.topology, self.netlist
+        top, net = self.equations.topology, self.outer
         states = np.full(len(net.nodes) + 1, -1)
         states[np.r_[stage_outputs(net), net.amplifiers.output[top.lagging]]] = np.r_[top.opamps, top.lags]
         return states[:-1]
@@ -240,7 +259,7 @@ class Compiled:
             driven = self.equations.voltage[:, 2 * self.circuit.n + np.arange(len(sources))]
             start = start + (sources.value * first) @ driven.T * ~np.isin(np.arange(top.count), nodes)
         if len(coils := self.netlist.inductors) and np.any(coils.initial):
-            volts = coils.initial * impedance(as_exported(self.netlist))
+            volts = coils.initial * impedance(as_exported(self.outer))
             start = start + summed(volts, top.count - len(coils) + np.arange(len(coils)), top.count)
         return start
 
@@ -256,17 +275,19 @@ class Compiled:
 
     def take(self, runs: Runs) -> Compiled:
         """The parts as one run, or some runs, see them."""
-        return Compiled(self.circuit.take(runs), self.netlist.take(runs), self.flat.take(runs), self.equations)
+        meshed = self.meshed and self.meshed.take(runs)
+        return Compiled(self.circuit.take(runs), self.netlist.take(runs), self.flat.take(runs), self.equations, meshed)
 
     def with_noise(self, *tables: NoiseSources) -> Compiled:
         """The same parts with more noise sources."""
         flat = self.flat.with_parts(*tables)
         circuit = self.circuit.replace(**{"noise_sources": None} | noise_of(self.equations, flat))
-        return Compiled(circuit, self.netlist.with_parts(*tables), flat, self.equations)
+        return replace(self, circuit=circuit, netlist=self.netlist.with_parts(*tables), flat=flat)
 
     def dissipation(self) -> Dissipation | None:
         """The power in the resistors, for `Circuit`; None if there is no voltage across any."""
-        return dissipation_of(self.equations, self.flat)
+        idle = [self.meshed.between(DRIVEN, self.netlist)] if self.meshed else []
+        return dissipation_of(self.equations, self.flat.with_parts(*idle))
 
     def __repr__(self) -> str:
         return f"<Compiled: {self.circuit!r}>"

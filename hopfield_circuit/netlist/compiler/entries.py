@@ -18,6 +18,10 @@ def shared(values: Array) -> Array:
 
 def summed(values: Array, places: IntArray, count: int) -> Array:
     """The sums of `values` by place: ``(count,)`` or ``(runs, count)``. A place of -1 is left out."""
+    if values.size == len(places) > 0 and values.shape[:-1] in ((), (1,)):
+        return np.bincount(places + 1, values.ravel(), count + 1)[1:].reshape(*values.shape[:-1], count)
+    if not len(places):
+        return np.zeros((*values.shape[:-1], count))
     return values @ matrix(np.arange(len(places)), places, (len(places), count))
 
 
@@ -41,17 +45,20 @@ class Entries(NamedTuple):
         wanted = (self.columns >= 2 * self.n) & (self.rows >= first_row) & (self.rows < first_row + height)
         rows, source = self.rows[wanted] - first_row, self.columns[wanted] - 2 * self.n
         levels = side_by_side([net.voltage_sources.value, net.current_sources.value])
-        weights = shared(self.values[:, wanted]) * levels[..., source]
-        signals = np.r_[net.voltage_sources.signal, net.current_sources.signal][source]
-        steady = ~signals.astype(bool)
-        groups: dict[Any, list[int]] = {}
+        weights, signals = shared(self.values[:, wanted]), np.r_[net.voltage_sources.signal, net.current_sources.signal]
+
+        def total(which: Any, places: IntArray, count: int) -> Array:
+            if weights.ndim == 1 < levels.ndim:  # as for a crossbar's input vectors; their products are never listed
+                return shared(levels @ matrix(source[which], places, (levels.shape[1], count), weights[which]))
+            return shared(summed(weights[..., which] * levels[..., source[which]], places, count))
+
+        steady, groups, drives = ~signals.astype(bool)[source], dict[Any, list[int]](), []
         for entry in np.flatnonzero(~steady):
-            groups.setdefault(signals[entry].identity, []).append(int(entry))
-        drives = []
+            groups.setdefault(signals[source[entry]].identity, []).append(int(entry))
         for group in groups.values():
             units, unit = np.unique(rows[group], return_inverse=True)
-            drives.append(Drive(signals[group[0]], shared(summed(weights[..., group], unit, len(units))), units))
-        return shared(summed(weights[..., steady], rows[steady], height)), drives
+            drives.append(Drive(signals[source[group[0]]], total(group, unit, len(units)), units))
+        return total(steady, rows[steady], height), drives
 
     def probes(self, names: Sequence[str], first_row: int) -> Probes:
         """The last rows, from `first_row` on, as voltages with these `names`."""

@@ -88,43 +88,50 @@ class Equations:
         """The voltages between pairs of nodes, as sums of columns."""
         return self.voltage[plus] - self.voltage[minus]
 
+    def _into(self, node: IntArray, reference: IntArray) -> sparse.csr_array:
+        """The equations that currents from some nodes into others enter."""
+        return self.current[node] - self.current[reference]
+
     def _stamps(self, shape: tuple[int, int]) -> dict[str, tuple[sparse.csr_array, sparse.csr_array]]:
-        """For each kind of value: the rows that it enters, and the columns that it multiplies."""
+        """For each kind of value that is there: the rows that it enters, and the columns that it multiplies."""
         top, net = self.topology, self.topology.netlist
         resistors, capacitors = net.resistors, net.capacitors
         G, E = net.controlled_currents, net.controlled_voltages
         defined = np.full(self.n, -1)
         defined[top.unit[top.is_state]] = self.unknown_row[top.is_state]
-        return {
-            "conductance": (
-                self.current[resistors.b] - self.current[resistors.a],
-                self.across(*top.seen_ends(resistors)),
-            ),
-            "capacitance": (
-                self.charge[capacitors.a] - self.charge[capacitors.b],
-                self.across(*top.seen_ends(capacitors)),
-            ),
-            "state capacitance": (self._rows(defined), -self._columns(np.arange(self.n))),
-            "transconductance": (self.current[G.node] - self.current[G.reference], self.across(G.plus, G.minus)),
-            "gain": (self._rows(shape[0] + len(self.free) + np.arange(len(E))), self.across(E.plus, E.minus)),
-            "opamp loss": (self._rows(top.opamps), -self._columns(top.opamps)),
-            "multiplier": (self.current[net.multipliers.node[top.carried]], self._columns(self.n + top.carriers)),
-        }
+        stamps = {}
+        if len(resistors):
+            stamps["conductance"] = self._into(resistors.b, resistors.a), self.across(*top.seen_ends(resistors))
+        if len(capacitors) and self.charge.nnz:
+            charged = self.charge[capacitors.a] - self.charge[capacitors.b]
+            stamps["capacitance"] = charged, self.across(*top.seen_ends(capacitors))
+            stamps["state capacitance"] = self._rows(defined), -self._columns(np.arange(self.n))
+        if len(G):
+            stamps["transconductance"] = self._into(G.node, G.reference), self.across(G.plus, G.minus)
+        if len(E):
+            stamps["gain"] = self._rows(shape[0] + len(self.free) + np.arange(len(E))), self.across(E.plus, E.minus)
+        if len(top.opamps):
+            stamps["opamp loss"] = self._rows(top.opamps), -self._columns(top.opamps)
+        if len(top.carried):
+            stamps["multiplier"] = self.current[net.multipliers.node[top.carried]], self._columns(self.n + top.carriers)
+        return stamps
 
     def _constant_terms(self, shape: tuple[int, int]) -> sparse.csr_array:
         top, net, n = self.topology, self.topology.netlist, self.n
         sources, size = net.current_sources, (self.height, self.width)
         controlled = np.arange(len(net.controlled_voltages)) + len(self.free)
         relaxing = np.r_[top.followers, top.lags, top.opamps, top.carriers]
-        injected = self.current[sources.node] - self.current[sources.reference]
-        return (
-            self._rows(np.r_[top.followers, n + np.arange(len(self.reported))]).T
-            @ self.voltage[np.r_[top.followed, self.reported]]
-            + self._rows(top.opamps).T @ self.across(net.opamps.plus, net.opamps.minus)
-            + injected.T @ self._columns(shape[1] - len(sources) + np.arange(len(sources)))
-            + matrix(np.r_[top.lags, top.opamps], n + np.r_[top.lagging, top.opamps], size)
-            - matrix(np.r_[relaxing, shape[0] + controlled], np.r_[relaxing, shape[1] + controlled], size)
-        )
+        rows = np.r_[top.lags, top.opamps, relaxing, shape[0] + controlled]
+        columns = np.r_[n + top.lagging, n + top.opamps, relaxing, shape[1] + controlled]
+        signs = np.where(np.arange(len(rows)) < len(top.lags) + len(top.opamps), 1.0, -1.0)
+        copied = self._rows(np.r_[top.followers, n + np.arange(len(self.reported))])
+        terms = matrix(rows, columns, size, signs) + copied.T @ self.voltage[np.r_[top.followed, self.reported]]
+        if len(top.opamps):
+            terms += self._rows(top.opamps).T @ self.across(net.opamps.plus, net.opamps.minus)
+        if len(sources):
+            levels = self._columns(shape[1] - len(sources) + np.arange(len(sources)))
+            terms += self._into(sources.node, sources.reference).T @ levels
+        return terms
 
     def capacitance(self, net: Netlist) -> Array:
         """Each unit's capacitance in farads: all that crosses its branch. ``(n,)`` or ``(runs, n)``."""

@@ -14,7 +14,10 @@ def matrix(rows: Any, columns: Any, shape: tuple[int, int], values: Any = 1.0) -
     """A sparse matrix from entries, which add up. Those in a negative row or column are left out."""
     rows, columns, values = np.broadcast_arrays(np.asarray(rows, np.int64), np.asarray(columns, np.int64), values)
     kept = (rows >= 0) & (columns >= 0)
-    return sparse.csr_array((values[kept].astype(float), (rows[kept], columns[kept])), shape)
+    rows, columns, values = rows[kept], columns[kept], values[kept].astype(float, copy=False)
+    if (rows[1:] > rows[:-1]).all():  # as most are, which saves sorting them
+        return sparse.csr_array((values, columns, np.bincount(rows + 1, minlength=shape[0] + 1).cumsum()), shape)
+    return sparse.csr_array((values, (rows, columns)), shape)
 
 
 def groups(a: IntArray, b: IntArray, count: int) -> IntArray:

@@ -122,12 +122,13 @@ def _fewer(
     """
     (touched, column), kept = np.unique(routes.columns, return_inverse=True), follows[routes.rows]
     lower, variance, shares = np.tril_indices(len(touched)), np.atleast_2d(variance * ~follows), list[Array]()
+    starts = np.searchsorted(routes.rows, np.arange(len(follows) + 1))
     for batch in batches:
         alike = not shares and len(batch) == 1 and len(variance) > 1
         for row in np.broadcast_to(batch, (len(variance), batch.shape[1])) if alike else batch:
-            B = np.zeros((len(follows), len(touched)))
-            B[routes.rows, column] = row
-            covariance = B.T @ (B * variance[len(shares) % len(variance), :, None])
+            weighed = row * np.sqrt(variance[len(shares) % len(variance)])[routes.rows]
+            B = sparse.csr_array((weighed, column, starts), (len(follows), len(touched)))
+            covariance = (B.T @ B).toarray() if len(row) < 8 * len(follows) else (full := B.toarray()).T @ full
             scale = np.where((rms := np.sqrt(covariance.diagonal())) > 0, rms, 1.0)
             factor = np.linalg.cholesky(covariance / scale / scale[:, None] + 1e-12 * np.eye(len(touched)))
             shares.append(np.r_[row[kept], (rms[:, None] * factor)[lower]])
@@ -148,7 +149,7 @@ def noise_of(equations: Equations, net: Netlist) -> dict[str, Any]:
     steady = summed(squares, np.where(parts.plus == ABSENT, source, -1), count)
     follows, reach = np.bincount(into, minlength=count) > 0, np.bincount(rows, minlength=count)
     touched = len(np.unique(units))
-    if (reach > 1).sum() > 2 * touched and len(rows) > touched**2:
+    if (reach > 1).sum() > 2 * touched and 2 * len(rows) > touched**2:
         rows, units, shares = _fewer(routes.batches(equations, net), routes.reduction, follows, steady)
         steady, follows = side_by_side([steady * follows, np.ones(touched)]), np.r_[follows, np.zeros(touched, bool)]
         reach = np.bincount(rows, minlength=len(follows))
@@ -172,11 +173,11 @@ def noise_of(equations: Equations, net: Netlist) -> dict[str, Any]:
     return {"noise_density": density, "noise_sources": sources}
 
 
-def _form(equations: Equations) -> Any:
+def _form(equations: Equations, a: IntArray, b: IntArray) -> Any:
     """The pattern of ``sum (x_a - x_b)^2 / R``. A node that only resistors touch settles where that sum is least, and
     so can be eliminated from it."""
     top, net, width = equations.topology, equations.topology.netlist, equations.reduction.shape[1]
-    across = equations.across(*top.seen_ends(net.resistors))
+    across = equations.across(*net.seen_ends(a, b))
     lossy = net.controlled_currents.select(net.dissipating)
     voltages = sparse.vstack([across, equations.across(lossy.reference, lossy.node)], "csr") if len(lossy) else across
     currents = sparse.vstack([across, equations.across(lossy.plus, lossy.minus)], "csr") if len(lossy) else across
@@ -198,7 +199,7 @@ def _form(equations: Equations) -> Any:
 
 def dissipation_of(equations: Equations, net: Netlist) -> Dissipation | None:
     """The power in the resistors, diodes and switches of `net`; None if there is no voltage across any."""
-    columns, stamp, reduction = _kept(equations, _form)
+    columns, stamp, reduction = _kept(equations, _form, net.resistors.a, net.resistors.b)
     if not len(columns):
         return None
     siemens = side_by_side([1 / net.resistors.value, net.controlled_currents.value[..., net.dissipating]])

@@ -55,20 +55,25 @@ class _Batch(NamedTuple):
         return (N / M if size == 1 else np.linalg.solve(M, N))[:, self.wanted]
 
     def _solve_sparse(self, values: Array) -> Array:
-        from scipy.sparse.linalg import splu
-
         size = self.unknowns.shape[1]
         M = sparse.csr_array((values[self.M.source], self.M.place[1:]), (size, size))
         N = self.N.stack(values[None], (1, size, self.width))[0, 0]
         scale = np.maximum(abs(M).max(axis=1).toarray().reshape(-1, 1), 1e-300)
         try:
-            # Without relax, SuperLU pads the factors of a grid of wires to four times their size.
-            factors = splu((M / scale).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1, relax=1)
+            factors = factored(M / scale)
         except RuntimeError:
             raise SingularError(self.unknowns[0, 0]) from None
         for first in range(0, self.width, _IN_CACHE):
             N[:, first : first + _IN_CACHE] = factors.solve(N[:, first : first + _IN_CACHE] / -scale)
         return N[self.wanted[0]]
+
+
+def factored(matrix: Any) -> Any:
+    """The LU factors of a sparse matrix of nodal equations."""
+    from scipy.sparse.linalg import splu
+
+    # Without relax, SuperLU pads the factors of a grid of wires to four times their size.
+    return splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1, relax=1)
 
 
 def _ranks(group: IntArray, count: int) -> tuple[IntArray, IntArray]:
@@ -114,7 +119,7 @@ class Reduction:
         inputs, input_of = np.unique(component[row[N]] * self.shape[1] + columns[N], return_inverse=True)
         input_component, input_column = np.divmod(inputs, self.shape[1])
         local_input, widths = _ranks(input_component, len(firsts))
-        _require_reducible(sizes @ widths.astype(float))
+        require_reducible(sizes @ widths.astype(float))
         alone = np.where(sizes > _LARGEST_DENSE, firsts, -1)
         shapes, batch = np.unique(np.c_[sizes, widths, alone], axis=0, return_inverse=True)
         member, counts = _ranks(batch := batch.ravel(), len(shapes))
@@ -143,7 +148,7 @@ class Reduction:
         lengths = np.diff(W.indptr)[C.indices]
         c_rows = np.repeat(np.arange(self.shape[0]), np.diff(C.indptr))
         inputs = np.count_nonzero(np.bincount(W.indices))
-        _require_reducible(np.minimum(np.bincount(c_rows, lengths), inputs).sum())
+        require_reducible(np.minimum(np.bincount(c_rows, lengths), inputs).sum())
         if self._nearly_dense(len(direct)):
             filled = _times_dense(C.astype(np.float32), W.astype(np.float32).toarray()).ravel()
             filled[direct] = 1
@@ -222,6 +227,7 @@ def _reachable(M: _Entries, N: _Entries, count: int, size: int, width: int) -> A
     return reach @ fed > 0
 
 
-def _require_reducible(entries: float) -> None:
+def require_reducible(entries: float) -> None:
+    """Refuse to eliminate nodes if that makes too many couplings."""
     remedy = "Split the resistor network, or add capacitors to some of its nodes."
     limits.require_within(entries, limits.REDUCED_COUPLINGS, "couplings through nodes with no capacitance", remedy)

@@ -82,7 +82,7 @@ class _DeckWriter:
         self.interval = self.stop / samples
         parts = as_exported(compiled.netlist)
         self.visible = len(parts.nodes)  # the compiled netlist has further nodes, for what a deck has parts for
-        lagged = compiled.flat.amplifiers.select(slice(len(parts.amplifiers)))
+        lagged = parts.amplifiers.replace(bandwidth=compiled.flat.amplifiers.bandwidth[..., : len(parts.amplifiers)])
         self.net, self.poles = primitive(parts.replace(amplifiers=lagged))
         self.node_names = Names("node", self.net.nodes[1:])
         self.part_names = Names("part", (name for table in self.net.tables for name in table.name if name))
@@ -244,7 +244,7 @@ class _DeckWriter:
         """The node at which a current enters each unit."""
         top, n = self.compiled.equations.topology, self.compiled.circuit.n
         inlets = np.full(n, ABSENT)
-        own = top.unit[: self.visible]
+        own = self.compiled.with_wires(top.unit, -1)[: self.visible]
         inlets[own[own >= 0]] = np.flatnonzero(own >= 0)
         inlets[len(self.compiled.flat.amplifiers) + np.arange(len(self.poles))] = self.poles
         return inlets
@@ -305,7 +305,7 @@ class _DeckWriter:
     def _start(self, voltages: Mapping[str, Any]) -> list[str]:
         """With ``uic``, each capacitor starts at the difference of these voltages."""
         compiled, volts = self.compiled, np.zeros(len(self.nodes))
-        given = compiled.start(voltages)[: self.visible]
+        given = compiled.with_wires(compiled.start(voltages), 0)[: self.visible]
         volts[: len(given)] = given
         first = len(compiled.flat.amplifiers)
         volts[self.poles] = compiled.initial(voltages)[first : first + len(self.poles)]
