@@ -57,9 +57,10 @@ def column_field(*args: Any, **options: Any) -> Any:
 
 def _joined(columns: list[Any]) -> Any:
     """A value that all parts share stays stored once."""
-    first = columns[0]
-    if first.dtype == float and all(c.strides == (0,) and c[0] == first[0] for c in columns):
-        return np.broadcast_to(first[0], sum(map(len, columns)))
+    most = max(columns, key=len)
+    plain = most.strides == (0,) and (most.dtype == float or isinstance(most[0], str))
+    if plain and all(c.ndim == 1 and (c[: 1 if c.strides == (0,) else None] == most[0]).all() for c in columns):
+        return np.broadcast_to(most[:1], sum(map(len, columns)))
     return side_by_side(columns)
 
 

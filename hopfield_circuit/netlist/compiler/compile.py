@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array, Circuit, IntArray, Products, Signal
+from hopfield_circuit.circuit import Array, Circuit, IntArray, Products
 from hopfield_circuit.circuit.arrays import Runs, numbers, side_by_side
 from hopfield_circuit.circuit.circuit import with_tables
 from hopfield_circuit.circuit.quadratics import Dissipation
@@ -255,9 +255,9 @@ class Compiled:
         columns = [numbers(value, name)[..., None] for name, value in zip(voltages, values, strict=True)]
         start = summed(side_by_side([np.zeros(0), *columns]), nodes, top.count)
         if len(sources := net.voltage_sources):
-            first = side_by_side([np.ones(1) if s is None else _first_value(s) for s in sources.signal])
-            driven = self.equations.voltage[:, 2 * self.circuit.n + np.arange(len(sources))]
-            start = start + (sources.value * first) @ driven.T * ~np.isin(np.arange(top.count), nodes)
+            first = _first_values(sources.signal)
+            driven = self.equations.voltage[:, 2 * self.circuit.n : 2 * self.circuit.n + len(sources)]
+            start = start + (driven @ (sources.value * first).T).T * (np.bincount(nodes, minlength=top.count) == 0)
         if len(coils := self.netlist.inductors) and np.any(coils.initial):
             volts = coils.initial * impedance(as_exported(self.outer))
             start = start + summed(volts, top.count - len(coils) + np.arange(len(coils)), top.count)
@@ -293,5 +293,7 @@ class Compiled:
         return f"<Compiled: {self.circuit!r}>"
 
 
-def _first_value(signal: Signal) -> Array:
-    return signal.at(np.zeros(1), MOMENT)
+def _first_values(signals: Any) -> Array:
+    if not signals.astype(bool).any():
+        return np.ones(len(signals))
+    return side_by_side([np.ones(1) if signal is None else signal.at(np.zeros(1), MOMENT) for signal in signals])

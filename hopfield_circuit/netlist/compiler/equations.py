@@ -40,7 +40,7 @@ class Equations:
         *entries, fixed = np.split(entry, np.cumsum([len(key) for key in keys])[:-1])
         self.constant = np.bincount(fixed, constant.data, len(places))
         self.stamps = {
-            name: matrix(where, part, (len(places), int(part.max()) + 1), sign)
+            name: sparse.csc_array((sign, where, np.bincount(part + 1).cumsum()), (len(places), int(part[-1]) + 1))
             for (name, (part, _, _, sign)), where in zip(stamps.items(), entries, strict=True)
             if len(part)
         }

@@ -38,7 +38,12 @@ class Forest(NamedTuple):
 
 def forest(a: IntArray, b: IntArray, count: int) -> Forest:
     """The forest of edges that form no loop."""
-    nodes, root = np.arange(count), groups(a, b, count)
+    nodes = np.arange(count)
+    if not np.minimum(a, b).any():  # a star around node 0, as parts to ground make
+        hanging = np.bincount(a + b, minlength=count) > 0
+        paths = matrix(nodes, np.where(hanging, nodes, -1), (count, count))
+        return Forest(np.where(hanging, 0, nodes), np.where(hanging, 0, -1), paths)
+    root = groups(a, b, count)
     roots = np.flatnonzero(root == nodes)
     # One search from an extra node above all the roots finds every parent.
     edges = matrix(np.r_[a, np.full(len(roots), count)], np.r_[b, roots], (count + 1, count + 1))
@@ -57,6 +62,8 @@ def forest(a: IntArray, b: IntArray, count: int) -> Forest:
 
 def heaviest_forest(a: IntArray, b: IntArray, weight: Any, count: int) -> Forest:
     """The spanning forest of greatest weight, where parallel edges add up."""
+    if not np.minimum(a, b).any():
+        return forest(a, b, count)
     edges = matrix(np.minimum(a, b), np.maximum(a, b), (count, count), weight)
     edges.data = 1 / edges.data
     edges.indices, edges.indptr = edges.indices.astype(np.int32), edges.indptr.astype(np.int32)
