@@ -1,6 +1,8 @@
 """Crossbars with wire resistance beside badcrossbar, on one core: time for each chip, agreement and peak memory.
 
-    python benchmarks/crossbar.py [--largest 512] [--seed 0]
+    python benchmarks/crossbar.py [--seed 0] [WORD ...]
+
+Words, such as "128 x 128", choose the rows whose names hold one of them.
 
 Cells are 1 to 100 µS within 5%, and wires 1 Ω from crossing to crossing. Our time runs from the arrays, or from the
 YAML file, to the simulated result, and the command's includes starting Python. badcrossbar is given one chip's
@@ -16,7 +18,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from time import process_time
@@ -26,8 +28,8 @@ from speed import ONE_CORE, duration, print_table
 
 os.environ |= ONE_CORE
 
-import numpy as np  # noqa: E402
-import yaml  # noqa: E402
+import numpy as np
+import yaml
 
 COLUMNS = ["Crossbar", "badcrossbar", "One chip", "Each of 16, YAML", "Sweep", "Each of many, command"]
 COLUMNS += ["Difference", "Peak memory, ours and theirs"]
@@ -55,7 +57,11 @@ class Work(NamedTuple):
         else:
             amplifier, run = amplifier | {"inverted": x, "C": 1e-9}, {"stop": 1e-5, "spread": 0.1}
         blocks = {"amplifiers": [amplifier], "crossbars": [{"into": u, "outputs": x, "weights": cells}]}
-        return blocks | {"run": run | {"seed": 1}} | ({"sources": [{"node": x, "voltage": inputs}]} if self.vectors else {})
+        return (
+            blocks
+            | {"run": run | {"seed": 1}}
+            | ({"sources": [{"node": x, "voltage": inputs}]} if self.vectors else {})
+        )
 
     def __str__(self) -> str:
         what = f"{self.vectors} input{'s' * (self.vectors > 1)}" if self.vectors else "feedback"
@@ -96,7 +102,7 @@ def ours(work: Work) -> tuple[list[float], float, np.ndarray, np.ndarray]:
     siemens = 1 / np.ravel(chip.netlist.resistors.value)[-cells.size :].reshape(cells.shape)
     amperes = result.u / chip.circuit.R if work.vectors else -chip.circuit.coupling.explicit().matrix().toarray().T
     with tempfile.TemporaryDirectory() as folder:
-        path, many = Path(folder, "crossbar.yaml"), max(2**22 // cells.size // (1 + work.vectors // 64), 16)
+        path, many = Path(folder, "crossbar.yaml"), max(2**22 // cells.size // (1 + work.vectors // 32), 16)
         np.save(Path(folder, "cells.npy"), cells)
         np.save(Path(folder, "inputs.npy"), inputs)
         stated = {"per_run": "inputs.npy"} if work.vectors > 1 else inputs[0].tolist()
@@ -111,7 +117,7 @@ def ours(work: Work) -> tuple[list[float], float, np.ndarray, np.ndarray]:
 
 
 def theirs(siemens: np.ndarray, inputs: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """Seconds, gigabytes and the output currents. Its lines are read beyond the last input, and ours before the first."""
+    """Seconds, gigabytes and the output currents. It reads its lines at the last input, and we at the first."""
     with warnings.catch_warnings(record=True):  # that it cannot plot
         import badcrossbar
     logging.disable(logging.INFO)
@@ -120,11 +126,11 @@ def theirs(siemens: np.ndarray, inputs: np.ndarray) -> tuple[float, float, np.nd
     return seconds, peak(), solution.currents.output
 
 
-def measure(largest: int = 512, seed: int = 0) -> Iterator[list[str]]:
+def measure(words: Sequence[str] = (), seed: int = 0) -> Iterator[list[str]]:
     shapes = [(n, n, vectors) for n in (64, 128, 256, 512) for vectors in (1, 64, 0) if vectors or n < 512]
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:  # so that each has a peak of its own
         for work in (Work(*shape, seed) for shape in [*shapes, (64, 512, 1), (400, 100, 1), (32, 1024, 64)]):
-            if work.rows * work.columns > largest**2:
+            if words and not any(word in str(work) for word in words):
                 continue
             times, memory, siemens, amperes = fresh.submit(ours, work).result()
             seconds, their_memory, expected = fresh.submit(theirs, siemens, work.arrays()[1]).result()
@@ -136,6 +142,6 @@ def measure(largest: int = 512, seed: int = 0) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--largest", type=int, default=512, help="the side of the largest square")
+    parser.add_argument("words", nargs="*", metavar="WORD")
     parser.add_argument("--seed", type=int, default=0)
     print_table(COLUMNS, measure(**vars(parser.parse_args())))

@@ -1,6 +1,6 @@
 """A seeded job for each feature. One at `scale` 10 has about ten times the input of one at `scale` 1."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,26 +12,34 @@ import hopfield_circuit as hc
 RUN = {"stop": 100e-6, "spread": 0.01, "seed": 1}
 
 
+class Command(NamedTuple):
+    """What is done with an experiment, and the command line that does the same with the netlist ``{}``."""
+
+    line: str
+    call: Callable[[Any], Any]
+
+
 class Job(NamedTuple):
     """The same work as a Python function and as a netlist, whose arrays go into CSV files."""
 
     feature: str
     size: str
-    python: Callable[[], Any]  #: gives an `Experiment`, or what `hc.solve` takes
-    netlist: dict[str, Any]
-    action: str = "run"  #: or sweep, plot, export or save; import and load read what the last two write
+    python: Callable[[], Any] | None  #: gives an `Experiment`, or what `hc.solve` takes
+    netlist: dict[str, Any] | str | None  #: or the name of one of the `files`
+    action: str | Command = "run"  #: or sweep, plot, export or save; import and load read what the last two write
     suffix: str = ""  #: of the file that the action writes
+    files: Mapping[str, str | Callable[[str], Any]] = {}  #: by name, a text or a function that writes the file
 
 
-def _side(usual: int, scale: int) -> int:
+def side(usual: int, scale: int) -> int:
     return round(usual * scale**0.5)
 
 
-def _encoded(feature: str, size: str, cls: type, block: str, kind: str, **options: Any) -> Job:
+def encoded(feature: str, size: str, cls: type, block: str, kind: str, **options: Any) -> Job:
     return Job(feature, size, lambda: cls(**options), {block: {"kind": kind, **options}})
 
 
-def _crossbar(feature: str, n: int, runs: int = 1, **faults: Any) -> Job:
+def crossbar(feature: str, n: int, runs: int = 1, **faults: Any) -> Job:
     weights = workloads.dense(n, 1).T.round(4)
     u, v, inverted = (f"{letter}1..{n}" for letter in "uvn")
 
@@ -72,18 +80,18 @@ def _listed(n: int) -> Job:
 
 
 def circuits(scale: int) -> Iterator[Job]:
-    n = _side(100, scale)
+    n = side(100, scale)
     yield _listed(100 * scale)
-    yield _crossbar("crossbar", _side(316, scale))
-    yield _crossbar("with output resistance", _side(316, scale), output_resistance=10)
-    yield _crossbar("with wire resistance", _side(32, scale), wire_resistance=1)
-    yield _crossbar("imperfect chips", 100, chips=100 * scale, resistor_tolerance=0.01)
-    swept = _crossbar("sweep", 32, 100 * scale)
+    yield crossbar("crossbar", side(316, scale))
+    yield crossbar("with output resistance", side(316, scale), output_resistance=10)
+    yield crossbar("with wire resistance", side(32, scale), wire_resistance=1)
+    yield crossbar("imperfect chips", 100, chips=100 * scale, resistor_tolerance=0.01)
+    swept = crossbar("sweep", 32, 100 * scale)
     axes = {"imperfections.resistor_tolerance": [0.01, 0.05], "run.stop": [1e-5, 3e-5, 1e-4, 3e-4, 1e-3]}
     yield swept._replace(size=f"10 points of {swept.size}", netlist=swept.netlist | {"sweep": axes}, action="sweep")
     for what, suffix in (("SPICE", ".cir"), ("flat YAML", ".yaml"), ("parts list", ".csv"), ("schematic", ".svg")):
-        yield _crossbar(f"export: {what}", n)._replace(action="export", suffix=suffix)
-    yield _crossbar("run a SPICE deck", n)._replace(action="import", suffix=".cir")
+        yield crossbar(f"export: {what}", n)._replace(action="export", suffix=suffix)
+    yield crossbar("run a SPICE deck", n)._replace(action="import", suffix=".cir")
     for what, action, suffix in (
         ("run and save netCDF", "save", ".nc"),
         ("run and save CSV", "save", ".csv"),
@@ -91,21 +99,21 @@ def circuits(scale: int) -> Iterator[Job]:
         ("load netCDF and plot", "load", ".nc"),
         ("load CSV and plot", "load", ".csv"),
     ):
-        yield _crossbar(what, 100, 500 * scale)._replace(action=action, suffix=suffix)
+        yield crossbar(what, 100, 500 * scale)._replace(action=action, suffix=suffix)
 
 
 def problems(scale: int) -> Iterator[Job]:
     rng = np.random.default_rng(scale)
 
     def problem(feature: str, size: str, cls: type, **options: Any) -> Job:
-        return _encoded(feature, size, cls, "problem", cls.__name__.lower(), **options)
+        return encoded(feature, size, cls, "problem", cls.__name__.lower(), **options)
 
-    n = _side(20, scale)
+    n = side(20, scale)
     yield problem("TSP", f"{n} cities", hc.TSP, coordinates=rng.random((n, 2)), runs=16)
     edges = rng.integers(0, n := 800 * scale, (5 * n, 2))
     edges = edges[edges[:, 0] != edges[:, 1]]
     yield problem("max-cut", f"{n:,} nodes", hc.MaxCut, edges=edges, nodes=n, runs=64)
-    n = _side(100, scale)
+    n = side(100, scale)
     yield (qubo := problem("QUBO", f"{n} x {n}", hc.QUBO, Q=rng.integers(-99, 100, (n, n)), runs=64))
     yield Job(
         "realize and run",
@@ -113,12 +121,12 @@ def problems(scale: int) -> Iterator[Job]:
         lambda: hc.Experiment.from_problem(qubo.python()).with_imperfections(resistor_series="E96"),
         qubo.netlist | {"imperfections": {"resistor_series": "E96"}},
     )
-    n = _side(60, scale)
+    n = side(60, scale)
     yield problem("LP", f"{n} x {n}", hc.LP, c=-rng.random(n), A_ub=rng.random((n, n)), b_ub=1 + rng.random(n))
     n = 1000 * scale
     yield problem("ADC", f"8 bits, {n:,} inputs", hc.ADC, bits=8, inputs=255 * rng.random(n))
 
-    costs = rng.integers(1, 100, (_side(10, scale),) * 2)
+    costs = rng.integers(1, 100, (side(10, scale),) * 2)
 
     def assignment() -> Any:
         x = hc.Binary(costs.shape)
@@ -128,17 +136,17 @@ def problems(scale: int) -> Iterator[Job]:
     stated |= {"minimize": "(costs * x).sum()", "subject_to": ["x.sum(axis=0) == 1", "x.sum(axis=1) == 1"]}
     yield Job("energy builder", "assignment of {} x {}".format(*costs.shape), assignment, {"problem": stated})
 
-    centres = np.arange(10, (n := _side(100, scale)) - 9, 5)
+    centres = np.arange(10, (n := side(100, scale)) - 9, 5)
     pulses = np.exp(-(((np.arange(n) - centres[:, None]) / 6) ** 2))
     signal = pulses[::5].sum(axis=0) + 0.05 * rng.normal(size=n)
     yield problem("decomposition", f"{len(pulses)} pulses, {n} samples", hc.Decomposition, signal=signal, pulses=pulses)
     x = rng.normal(size=10_000 * scale)
     y = lfilter([0, 1, 0.5], [1, -1.5, 0.7], x)
     yield problem("identification", f"{len(x):,} samples", hc.Identification, input=x, output=y, poles=2, input_terms=2)
-    model = rng.random((_side(8, scale), 2))
+    model = rng.random((side(8, scale), 2))
     scene = np.vstack([rng.random((len(model) // 2, 2)), model]) @ [[0.6, 0.8], [-0.8, 0.6]]
     yield problem("recognition", f"{len(model)} among {len(scene)}", hc.Recognition, model=model, scene=scene)
-    left = rng.random((_side(48, scale),) * 2).round(3)
+    left = rng.random((side(48, scale),) * 2).round(3)
     right = np.roll(left, -3, axis=1)
     yield problem("stereo", "{} x {} x 8".format(*left.shape), hc.Stereo, left=left, right=right, disparities=8)
 
@@ -147,7 +155,7 @@ def networks(scale: int) -> Iterator[Job]:
     rng = np.random.default_rng(scale)
 
     def network(feature: str, size: str, cls: type, kind: str, **options: Any) -> Job:
-        return _encoded(feature, size, cls, "network", kind, **options)
+        return encoded(feature, size, cls, "network", kind, **options)
 
     rows = rng.normal(size=(1000 * scale, 16)).round(4)
     size, labels = f"{len(rows):,} rows of 16", rows[:, :4].argmax(axis=1)
@@ -181,7 +189,7 @@ def networks(scale: int) -> Iterator[Job]:
     yield network("Mexican hat", size, hc.MexicanHat, "mexican_hat", inputs=abs(rows))
     weights = {"input_weights": rng.normal(0, 0.3, (32, 16)), "hidden_weights": rng.normal(0, 0.1, (32, 32))}
     yield network("recurrent", f"{len(rows):,} steps", hc.Recurrent, "recurrent", inputs=rows, **weights)
-    patterns = rng.choice([-1, 1], (_side(20, scale), _side(400, scale)))
+    patterns = rng.choice([-1, 1], (side(20, scale), side(400, scale)))
     yield network(
         "memory", "{} patterns of {:,}".format(*patterns.shape), hc.Memory, "memory", patterns=patterns, flip=0.1
     )

@@ -94,12 +94,11 @@ def gradients(
                 nodal = Nodal.of(setup.compiled, setup.settings.stop, rest, weights, adjoint)
                 slopes[place] = -nodal.by_conductance(group.rows) / values.nominal[0, place] ** 2
                 continue
-            size = sum(len(net.nodes) + len(net.resistors) for net in (setup.compiled.flat, setup.netlist)) // 2 + len(
-                group.rows
-            )
+            size = len(setup.compiled.flat.nodes) + len(setup.compiled.flat.resistors) + len(group.rows)
             size = _VALUES_AT_ONCE // (2 * len(_STEPS) * size) + 1
             for first in range(place.start, place.stop, size):
-                some = np.isin(np.arange(len(values)), range(first, min(first + size, place.stop)))
+                some = np.zeros(len(values), bool)
+                some[first : min(first + size, place.stop)] = True
                 slopes[some] = _through_the_compiler(setup, level, values.select(some), rest, weights[0], adjoint[0])
     order = np.lexsort((-np.abs(slopes), -np.abs(slopes * values.nominal[0])))
     names, units = ([items[k] for k in order] for items in (values.names, values.units))
@@ -152,7 +151,7 @@ def _linearized(formula: Formula, params: Mapping[str, float], names: list[str],
 def _through_the_compiler(
     setup: Setup, gain: float | None, values: Values, rest: Rest, weights: Array, adjoint: Array
 ) -> Array:
-    """For any kind of part: the currents that a small change adds at the same state, each times its adjoint.
+    """For any part but a resistor: the currents that a small change adds at the same state, each times its adjoint.
 
     A short step is lost in rounding if the value matters little, and a long one bends if it matters much. So each
     counts only where it agrees with the middle step better than the other does.
@@ -160,7 +159,8 @@ def _through_the_compiler(
     nominal, count = values.nominal[0], len(_STEPS) * len(values)
     steps = _STEPS[:, None] * np.where(nominal != 0, np.abs(nominal), 0.1)
     changes = np.concatenate([np.diag(row) for row in steps])
-    netlist = values.written(values.netlist, nominal + np.r_[changes, -changes])
+    assert setup.compiled
+    netlist = values.written(setup.compiled.outer, nominal + np.r_[changes, -changes])
     moved = Rest.at(held(with_parts(setup, netlist), gain), rest.state.u.repeat(2 * count, axis=0))
     nodes, currents = (x[:count] - x[count:] for x in (moved.nodes(), moved.state.current))
     short, middle, long = (nodes @ weights + currents @ adjoint).reshape(steps.shape) / (2 * steps)

@@ -85,7 +85,7 @@ class Values:
     def select(self, which: Any) -> "Values":
         """Those that are marked."""
         groups = [group._replace(rows=group.rows[which[place]]) for group, place in self.places()]
-        return Values(self.netlist, groups, [name for name, kept in zip(self.names, which, strict=True) if kept])
+        return Values(self.netlist, groups, [self.names[k] for k in np.flatnonzero(which).tolist()])
 
     def matching(self, patterns: str | Sequence[str] | None) -> "Values":
         """Those whose names, or whose parts' names, fit a pattern such as ``Rref*``; all, if there are no patterns."""
