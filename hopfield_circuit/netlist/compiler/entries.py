@@ -19,7 +19,8 @@ def shared(values: Array) -> Array:
 def summed(values: Array, places: IntArray, count: int) -> Array:
     """The sums of `values` by place: ``(count,)`` or ``(runs, count)``. A place of -1 is left out."""
     if values.size == len(places) > 0 and values.shape[:-1] in ((), (1,)):
-        return np.bincount(places + 1, values.ravel(), count + 1)[1:].reshape(*values.shape[:-1], count)
+        sums: Any = np.bincount(places + 1, values.ravel(), count + 1)
+        return sums[1:].reshape(*values.shape[:-1], count)
     if not len(places):
         return np.zeros((*values.shape[:-1], count))
     return values @ matrix(np.arange(len(places)), places, (len(places), count))

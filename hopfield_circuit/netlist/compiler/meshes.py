@@ -15,7 +15,7 @@ from hopfield_circuit.circuit import Array
 from hopfield_circuit.circuit.arrays import Runs
 from hopfield_circuit.engine.star_mesh import APART, PORT, Dissection
 from hopfield_circuit.netlist.compiler.graphs import matrix
-from hopfield_circuit.netlist.compiler.reduction import factored, require_reducible
+from hopfield_circuit.netlist.compiler.reduction import factored
 from hopfield_circuit.netlist.netlist import Grid, Netlist, Numbered
 from hopfield_circuit.netlist.parts import GROUND, Resistors
 
@@ -101,7 +101,8 @@ def _mesh(netlist: Netlist, grid: Grid, apart: Any, holds: Any) -> tuple[Resisto
     kinds[: len(apart)] = np.where(apart, APART, PORT)
     dissection = Dissection(grid.a, grid.b, grid.leaves, grid.depth, kinds)
     ports, rows = dissection.ports, dissection.rows
-    require_reducible(rows * len(ports))
+    remedy = "Split the crossbar, or do without its power (power_samples: 0) and its thermal noise."
+    limits.require_within(rows * len(ports), limits.REDUCED_COUPLINGS, "pairs of a wired crossbar's terminals", remedy)
     # Row by row and from the driven end, as a crossbar lists its cells, so that an ideal one's equations may serve.
     holds = np.broadcast_to(holds, len(apart))
     order = np.lexsort((ports, holds[ports] & DRIVEN, apart[ports]))

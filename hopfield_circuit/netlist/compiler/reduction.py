@@ -119,7 +119,7 @@ class Reduction:
         inputs, input_of = np.unique(component[row[N]] * self.shape[1] + columns[N], return_inverse=True)
         input_component, input_column = np.divmod(inputs, self.shape[1])
         local_input, widths = _ranks(input_component, len(firsts))
-        require_reducible(sizes @ widths.astype(float))
+        _require_reducible(sizes @ widths.astype(float))
         alone = np.where(sizes > _LARGEST_DENSE, firsts, -1)
         shapes, batch = np.unique(np.c_[sizes, widths, alone], axis=0, return_inverse=True)
         member, counts = _ranks(batch := batch.ravel(), len(shapes))
@@ -148,7 +148,7 @@ class Reduction:
         lengths = np.diff(W.indptr)[C.indices]
         c_rows = np.repeat(np.arange(self.shape[0]), np.diff(C.indptr))
         inputs = np.count_nonzero(np.bincount(W.indices))
-        require_reducible(np.minimum(np.bincount(c_rows, lengths), inputs).sum())
+        _require_reducible(np.minimum(np.bincount(c_rows, lengths), inputs).sum())
         if self._nearly_dense(len(direct)):
             filled = _times_dense(C.astype(np.float32), W.astype(np.float32).toarray()).ravel()
             filled[direct] = 1
@@ -227,7 +227,6 @@ def _reachable(M: _Entries, N: _Entries, count: int, size: int, width: int) -> A
     return reach @ fed > 0
 
 
-def require_reducible(entries: float) -> None:
-    """Refuse to eliminate nodes if that makes too many couplings."""
+def _require_reducible(entries: float) -> None:
     remedy = "Split the resistor network, or add capacitors to some of its nodes."
     limits.require_within(entries, limits.REDUCED_COUPLINGS, "couplings through nodes with no capacitance", remedy)
