@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hopfield_circuit.circuit import IntArray
 from hopfield_circuit.circuit.arrays import Runs, common_runs
@@ -50,9 +49,9 @@ class Grid(NamedTuple):
 
     resistors: slice
     nodes: slice  #: the hidden nodes along the wires
-    a: NDArray[np.int64]  #: the resistors' ends, by which an edited netlist is told. Only `a` can be a terminal.
-    b: NDArray[np.int64]
-    leaves: NDArray[np.int64]  #: in which piece each resistor lies, when the crossbar is cut in halves `depth` times
+    a: Any  #: the resistors' ends, by which an edited netlist is told. Only `a` can be a terminal.
+    b: Any
+    leaves: Any  #: in which piece each resistor lies, when the crossbar is cut in halves `depth` times
     depth: int
 
 
