@@ -55,20 +55,25 @@ class _Batch(NamedTuple):
         return (N / M if size == 1 else np.linalg.solve(M, N))[:, self.wanted]
 
     def _solve_sparse(self, values: Array) -> Array:
-        from scipy.sparse.linalg import splu
-
         size = self.unknowns.shape[1]
         M = sparse.csr_array((values[self.M.source], self.M.place[1:]), (size, size))
         N = self.N.stack(values[None], (1, size, self.width))[0, 0]
         scale = np.maximum(abs(M).max(axis=1).toarray().reshape(-1, 1), 1e-300)
         try:
-            # Without relax, SuperLU pads the factors of a grid of wires to four times their size.
-            factors = splu((M / scale).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1, relax=1)
+            factors = factored(M / scale)
         except RuntimeError:
             raise SingularError(self.unknowns[0, 0]) from None
         for first in range(0, self.width, _IN_CACHE):
             N[:, first : first + _IN_CACHE] = factors.solve(N[:, first : first + _IN_CACHE] / -scale)
         return N[self.wanted[0]]
+
+
+def factored(matrix: Any) -> Any:
+    """The LU factors of a sparse matrix of nodal equations."""
+    from scipy.sparse.linalg import splu
+
+    # Without relax, SuperLU pads the factors of a grid of wires to four times their size.
+    return splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1, relax=1)
 
 
 def _ranks(group: IntArray, count: int) -> tuple[IntArray, IntArray]:
