@@ -170,6 +170,7 @@ class Description:
             ideal = ideal.with_settings(gain=automatic_gain(self.circuit)[0])
         with (self.block("realize") or self.root.holding(None, line=0)).located():
             parts = as_parts(ideal, self.realization, faults)
+        self._last_chips[:] = self._last_chips or filter(None, [self.compiled])  # most chips have the ideal topology
         return Design(parts, self.circuit, faults, (self.block("imperfections") or self.root).located, self._last_chips)
 
     def chips(self, numbers: ArrayLike | None = None, **settings: Any) -> Setup:

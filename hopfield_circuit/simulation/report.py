@@ -134,7 +134,8 @@ def operating_point(circuit: Circuit, gain: float = 1.0, initial: ArrayLike = 0.
     scales, excitation = Scales(circuit), Excitation(Constant(gain), bias)
     longest = float(scales.slowest) or 1.0
     start = per_unit(initial, circuit.n, "initial")
-    settings = Settings(1e14 * longest, gain, start, method="implicit", dt=1e6 * longest, rtol=1e-11, max_steps=2000)
+    # Each of the doubling steps iterates again. A tighter rtol is never met by diodes that rest near 0 V.
+    settings = Settings(1e14 * longest, gain, start, method="implicit", dt=1e6 * longest, rtol=1e-7, max_steps=2000)
     result = simulate(circuit, Settings(1.0, gain, start) if circuit.instant.all() else settings)
     state = snapshot(circuit, excitation, result.u, 0.0, 1.0)
     size = (

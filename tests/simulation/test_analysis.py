@@ -68,3 +68,14 @@ def test_many_active_amplifiers_are_proved_stable_from_products_alone(loop_gain,
     shift = sparse.eye_array(n, k=1) + sparse.eye_array(n, k=1 - n)
     circuit = hc.Circuit((1 + skew) * shift + (1 - skew) * shift.T)
     assert surely_stable(circuit, np.full((1, n), loop_gain / 2), np.arange(1))[0] == stable
+
+
+def test_diodes_that_rest_at_zero_have_an_operating_point():
+    parts = hc.NetlistBuilder()
+    parts.voltage_source("x0", 0.0)
+    parts.resistor("x0..79", "m1..80", 1e3)
+    parts.capacitor("m1..80", "gnd", 1e-8)
+    parts.diode("m1..80", "gnd", saturation_current=2e-9, emission=1.8, resistance=1)
+    parts.controlled_voltage("x1..80", "m1..80", "gnd", 1.0)
+    circuit = hc.compile_netlist(parts.build()).circuit
+    assert abs(hc.operating_point(circuit).u[~circuit.instant]).max() < 1e-9

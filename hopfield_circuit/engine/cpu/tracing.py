@@ -70,7 +70,7 @@ class Traced(NDArrayOperatorsMixin):
 
 
 def unrolled(function: Any, first: int, end: int) -> Any:
-    """An inline ``function(k, struct, argument)`` with a copy for each k from `first` up to `end`, whose loops unroll."""
+    """An inline ``function(k, struct, argument)`` with a copy for each k in a range, so that loops up to k unroll."""
 
     def typed(_: Any, k: Any, struct: Any, argument: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -201,7 +201,7 @@ def _choose(method: Taylor, block: int) -> None:
 
 @inline
 def _confirm(method: Taylor, block: int) -> None:
-    """Accept the step where the slope at its end is the series' own. A term of a yet higher order may have been large."""
+    """Accept the step where the slope at its end is the series' own. A term of a higher order may be large."""
     tile, model, size = method.tile, method.tile.model, method.sizes[block]
     h, floor = like(size, tile.h[block]), floors_of_rates(tile, block, size, method.sizes[model.blocks + block])
     squares = worst = zeros(method)
