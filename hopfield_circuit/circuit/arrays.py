@@ -24,7 +24,7 @@ def numbers(value: ArrayLike, name: str, *, infinite: bool = False) -> Array:
         raise InputError(f"expected real numbers in rows of equal length, not {value!r:.60}.", field=name) from None
     if np.count_nonzero(np.isnan(array)) if infinite else np.count_nonzero(np.isfinite(array)) < array.size:
         raise InputError("holds NaN or infinity. Give finite numbers.", field=name)
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 

@@ -31,7 +31,7 @@ def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
 def address(array: NDArray[Any]) -> int:
     """Where an array begins."""
     if array.flags.carray and array.size:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # quicker than the line below
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]  # quicker than below
     return array.ctypes.data
 
 

@@ -55,9 +55,8 @@ class Linearization(NamedTuple):
     def whole(self, run: int) -> csr_array:
         """As `sparse` for the whole pattern, in a fraction of its memory."""
         T, slopes = self.circuit.coupling.explicit().matrix(run), self.factors[run, 1 : 1 + self.circuit.n]
-        return csr_array((T.data * slopes[T.indices], T.indices, T.indptr), T.shape) + self.sparse(
-            self.pattern(without_T=True), run
-        )
+        rest = self.sparse(self.pattern(without_T=True), run)
+        return csr_array((T.data * slopes[T.indices], T.indices, T.indptr), T.shape) + rest
 
     def equivalent(self, run: int) -> Circuit:
         """The linear circuit that a small push from one state obeys. The coupling keeps its structure."""

@@ -119,10 +119,8 @@ class Program:
         rows = np.arange(matrix.shape[0]) if overwrite else np.flatnonzero(np.diff(matrix.indptr))
         entries: Any
         counts, entries = np.diff(matrix.indptr)[rows], slice(None)
-        if (
-            "target" in operands and len(rows) > 256 and not self.seldom
-        ):  # rows of one length in a row spare mispredicted branches
-            order = np.lexsort((counts, np.arange(len(rows)) >> 10))
+        if "target" in operands and len(rows) > 256 and not self.seldom:
+            order = np.lexsort((counts, np.arange(len(rows)) >> 10))  # rows of one length spare mispredicted branches
             rows, counts = rows[order], counts[order]
             entries = ranges(matrix.indptr[rows], counts)
         values = matrix.values[..., entries]

@@ -1,7 +1,7 @@
 """The right-hand side at given states, without stepping."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,7 +54,7 @@ def snapshot(
     layout = Layout(circuit.n, lanes)
     branches = Branches(layout.array(np.float64), np.zeros(WIDTH)) if circuit.has_algebraic_loop else None
     clock = build_signals(layout, len(signals))
-    options = {"for_energy": only == "energy", "seldom": count == 1}
+    options: dict[str, Any] = {"for_energy": only == "energy", "seldom": count == 1}
     meter, drives = build_model(circuit, excitation, layout, clock, np.float64, branches=branches, **options)
     arrays = {"u": meter.u, "v": meter.v, "current": meter.coupled, "slopes": meter.slopes}
     grids = {name: layout.grid(array) for name, array in arrays.items() if only in (None, name)}

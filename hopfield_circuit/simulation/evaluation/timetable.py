@@ -58,7 +58,8 @@ class Timetable(NamedTuple):
 
     def install(self, signals: Signals, layout: Layout) -> list[Load]:
         """Make these the signals of a tile, once what is returned has been loaded."""
-        table = columns(self.pieces, layout, loads := [])
+        loads: list[Load] = []
+        table = columns(self.pieces, layout, loads)
         signals.update(first=self.first, table=table, columns=table.shape[-1])
         signals.active[:] = 0
         return loads

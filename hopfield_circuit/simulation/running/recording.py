@@ -15,7 +15,7 @@ from hopfield_circuit.simulation.planning.plan import Plan
 
 
 def interpolates_energy(plan: Plan, lanes: int) -> bool:
-    """Whether the energy at the steps' ends can serve. At rest its rounding would show as a rise, so only under a ramp."""
+    """Whether the energy at the steps' ends can serve: only under a ramp, since at rest its rounding would show."""
     sampling, excitation = plan.sampling, plan.excitation
     if not (sampling and sampling.energy and not sampling.deferred and has_energy(plan.circuit) and lanes > 1):
         return False

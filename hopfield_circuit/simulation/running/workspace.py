@@ -253,7 +253,8 @@ class Workspace:
         return loads
 
     def _begin(self, runs: slice, starts: Starts) -> None:
-        tile, grid, loads = self.tile, self.layout.grid, [(self._y, starts.u)]
+        tile, grid = self.tile, self.layout.grid
+        loads: list[Load] = [(self._y, starts.u)]
         own = self._set_times(runs) if self._timed_per_run else []
         if self._branches:
             loads = [(grid(self._memory.accepted), starts.u), (grid(self._memory.working), starts.u)]
