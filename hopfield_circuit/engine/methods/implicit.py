@@ -8,37 +8,56 @@ from typing import Annotated, Any
 
 from hopfield_circuit.engine.codes import RUNNING
 from hopfield_circuit.engine.control import shortest_step
-from hopfield_circuit.engine.cpu.jit import Leaf
-from hopfield_circuit.engine.cpu.simd import any_of, doubles, maximum, where
-from hopfield_circuit.engine.cpu.structs import Slot, call
+from hopfield_circuit.engine.cpu.jit import Leaf, inline
+from hopfield_circuit.engine.cpu.simd import Vec, any_of, doubles, maximum, where
+from hopfield_circuit.engine.cpu.structs import Float, Function, Lanes, Slot, call
 from hopfield_circuit.engine.equation.model import derivative, lane_max, lane_sum
 from hopfield_circuit.engine.methods.linear import Solver, linearize, solved
 from hopfield_circuit.engine.tile import TILE, Stepper, evaluate_state
 
 _ITERATIONS = 8
+_AFTER_A_LEAP = 2  # iterations, which suffice only if no more corners lie ahead
+_LEAP = 1000.0  # the growth of a step that soft corners solved. Their cost hardly depends on its length.
 _ROUNDING = 1e-14  # of the largest leak current
 
 
 class Implicit(Stepper):
     tile: Annotated[Any, TILE]
     solver: Annotated[Any, Slot("struct", None, Solver)]
+    soften: Function  # the leaf of `soft_corners`, or 0
+    patience: Float  # how many steps of a run may fail before that is tried
+    failures: Lanes
+    setbacks: Lanes  # how much more patience its own failures have added
+    softened: Lanes  # the last step, if soft corners solved it, and otherwise 0
+    unsolved: Lanes  # 1 or 0: the lanes that `soften` is given, and then those that it leaves
 
 
-@Leaf
-def step(method: Implicit, _: int) -> int:
+@inline
+def misfit(method: Implicit) -> Vec:
+    """Evaluate the step's equation at `y` into the solver's x.
+
+    Returns its largest miss, the miss that rounding explains, and the largest state, all in volts.
+    """
     tile, model, solver, h = method.tile, method.tile.model, method.solver, method.tile.h[0]
-    running = working = tile.status[0] == RUNNING
+    evaluate_state(tile, 1.0)
+    miss = scale = rate = doubles(0.0)
+    for j in range(model.vectors):
+        solver.x[j] = tile.before[j] - tile.y[j] + h * derivative(model, j)
+        miss, scale = maximum(abs(solver.x[j]), miss), maximum(abs(tile.y[j]), scale)
+        rate = maximum(abs(tile.y[j]) * model.leak[j] * model.elastance[j], rate)
+    return lane_max(model, miss), h * _ROUNDING * lane_max(model, rate), lane_max(model, scale)
+
+
+@inline
+def _newton(method: Implicit, working: Vec, iterations: Vec) -> Vec:
+    """Solve the step of the `working` lanes, and say which need more than their `iterations`."""
+    tile, model, solver = method.tile, method.tile.model, method.solver
     for iteration in range(_ITERATIONS + 1):
-        evaluate_state(tile, 1.0)
-        miss = scale = rate = doubles(0.0)
-        for j in range(model.vectors):
-            solver.x[j] = tile.before[j] - tile.y[j] + h * derivative(model, j)
-            miss, scale = maximum(abs(solver.x[j]), miss), maximum(abs(tile.y[j]), scale)
-            rate = maximum(abs(tile.y[j]) * model.leak[j] * model.elastance[j], rate)
+        miss, rounding, scale = misfit(method)
         # A long step magnifies the rounding of the currents. Chasing that would only jostle a state that is at rest.
-        allowed = h * _ROUNDING * lane_max(model, rate) + min(iteration, 1) * tile.rtol * lane_max(model, scale)
-        working &= ~(lane_max(model, miss) <= allowed)
-        if iteration == _ITERATIONS or not any_of(working):
+        working &= ~((miss <= rounding + min(iteration, 1) * tile.rtol * scale) & (iterations >= iteration))
+        moving = working & (iterations > iteration)
+        if not any_of(moving):
             break
         linearize(solver, 1.0)
         call(solver.solve, solver, 0)
@@ -48,11 +67,28 @@ def step(method: Implicit, _: int) -> int:
         change = lane_sum(model, change)
         # A singular matrix fails the step. Its NaN must not reach the outputs, where it would outlive the step.
         for j in range(model.vectors):
-            tile.y[j] += where(working & (change < tile.ceiling), solved(solver, j), 0.0)
-        working &= ~(change <= tile.rtol * lane_max(model, scale))
-    shortest = shortest_step(tile, 0)
-    tile.accepted[0] = running & (~working | (h <= 1.5 * shortest))
-    tile.wanted[0] = maximum(where(working, 0.25 * h, maximum(2.0 * h, tile.wanted[0])), shortest)
+            tile.y[j] += where(moving & (change < tile.ceiling), solved(solver, j), 0.0)
+        working &= ~(moving & (change <= tile.rtol * scale))
+    return working
+
+
+@Leaf
+def step(method: Implicit, _: int) -> int:
+    tile, h, last = method.tile, method.tile.h[0], method.softened[0]
+    running, leaping = tile.status[0] == RUNNING, (last > 0.0) & (h > 4.0 * last)
+    failed = _newton(method, running, where(leaping, doubles(_AFTER_A_LEAP), _ITERATIONS))
+    method.failures[0] += where(failed, 1.0, 0.0)
+    soft = failed & (method.failures[0] > method.patience + method.setbacks[0])
+    method.softened[0] = 0.0
+    if method.soften and any_of(soft):
+        method.unsolved[0] = soft
+        call(method.soften, method, 0)
+        failed &= ~soft | (method.unsolved[0] > 0.0)
+        method.setbacks[0] = where(soft & failed, 2.0 * method.failures[0], method.setbacks[0])
+        method.softened[0] = where(soft & ~failed, h, 0.0)
+    shortest, growth = shortest_step(tile, 0), where(method.softened[0] > 0.0, doubles(_LEAP), 2.0)
+    tile.accepted[0] = running & (~failed | (h <= 1.5 * shortest))
+    tile.wanted[0] = maximum(where(failed, 0.25 * h, maximum(growth * h, tile.wanted[0])), shortest)
     return 0
 
 

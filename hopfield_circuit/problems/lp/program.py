@@ -11,6 +11,9 @@ from scipy.sparse.linalg import splu
 
 from hopfield_circuit.circuit import Array, IntArray
 
+_MOST_VOLTS = 1e4  # that a limit may demand of an output
+_WORTHWHILE, _MOST_CORRECTION = 10.0, 100.0  # factors by which geometric means change a row's or a column's unit
+
 
 @dataclass(frozen=True, eq=False)
 class ConvexProgram:
@@ -66,7 +69,9 @@ class Scaling(NamedTuple):
         ends = abs(np.array([balanced.lower, balanced.upper]))
         sizes = _median(np.r_[balanced.row_lower, balanced.row_upper]), _median(ends.max(axis=0))
         size = min(filter(None, sizes), default=0.0) or _median(ends)
-        size = size or (_median(balanced.c) / (_median(curvature) or np.inf)) or 1.0
+        # A limit that excludes 0 is no such stand-in: the solution is that large, and rounding must not hide the costs.
+        least = np.r_[balanced.row_lower, -balanced.row_upper, balanced.lower, -balanced.upper].max()
+        size = max(size, least / _MOST_VOLTS) or (_median(balanced.c) / (_median(curvature) or np.inf)) or 1.0
         # Multipliers tend to exceed the costs that they balance, and the circuit settles best if they match x.
         objective = max(10 * _median(balanced.c) * size, _median(curvature) * size**2) or 1.0
         return cls(columns * size, rows * size, objective)
@@ -79,25 +84,48 @@ def _median(values: Array) -> float:
 
 
 def _equilibrate(A: sparse.csr_array) -> tuple[Array, Array]:
-    """Ruiz's iteration: divisors of the rows and factors of the columns that give each a largest entry of 1."""
+    """Divisors of the rows and factors of the columns that balance the entries, and give the matrix a norm of 1."""
     entries = A.tocoo()
     rows, columns = np.ones(A.shape[0]), np.ones(A.shape[1])
     if not A.nnz:
         return rows, columns
 
+    def sizes() -> Array:
+        return abs(entries.data) / rows[entries.row] * columns[entries.col]
+
     def largest(places: IntArray, count: int) -> Array:
         found = np.zeros(count)
-        np.maximum.at(found, places, abs(entries.data) / rows[entries.row] * columns[entries.col])
+        np.maximum.at(found, places, sizes())
         return np.where(found > 0, found, 1.0)
 
+    def ruiz() -> None:
+        """Give each row and column a largest entry of 1."""
+        for _ in range(20):
+            by_row, by_column = largest(entries.row, len(rows)), largest(entries.col, len(columns))
+            rows[:], columns[:] = rows * np.sqrt(by_row), columns / np.sqrt(by_column)
+
     rows = largest(entries.row, len(rows))  # so that multiplying a constraint by any number changes nothing
-    for _ in range(20):
-        by_row, by_column = largest(entries.row, len(rows)), largest(entries.col, len(columns))
-        rows, columns = rows * np.sqrt(by_row), columns / np.sqrt(by_column)
+    ruiz()
+    # The largest entries say nothing of a chain of small ones, along which the solution grows by many decades.
+    kept = sizes() > 1e-9
+    by_row, by_column = _geometric_means(entries.row[kept], entries.col[kept], sizes()[kept], A.shape)
+    if by_column.max() > _WORTHWHILE**2 * by_column.min():
+        rows, columns = rows * by_row, columns / by_column
+        ruiz()
     probe = np.random.default_rng(0).normal(size=len(columns))
     for _ in range(20):
         probe = columns * (A.T @ (A @ (columns * probe / np.linalg.norm(probe)) / rows**2))
     return rows * np.sqrt(np.linalg.norm(probe)), columns
+
+
+def _geometric_means(rows: IntArray, columns: IntArray, sizes: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
+    """Divisors of the rows and of the columns that bring the geometric mean of each one's entries towards 1."""
+    logs, most, by_column = np.log(sizes), np.log(_MOST_CORRECTION), np.zeros(shape[1])
+    in_row, in_column = (np.bincount(k, minlength=n).clip(1) for k, n in zip((rows, columns), shape, strict=True))
+    for _ in range(20):
+        by_row = np.bincount(rows, logs - by_column[columns], shape[0]) / in_row
+        by_column = np.minimum(np.maximum(np.bincount(columns, logs - by_row[rows], shape[1]) / in_column, -most), most)
+    return np.exp(by_row), np.exp(by_column)
 
 
 def is_convex(Q: sparse.csr_array) -> bool:

@@ -102,7 +102,11 @@ def build_solver(circuit: Circuit, excitation: Excitation, method: Method, layou
         solver.matrix = aligned(len(fixed.keys) * lanes, np.float64)
         return solver
     if is_sparse(circuit):
-        python = _SparseSolver(SimpleNamespace(**vars(solver)), n)
+        python: Any = _SparseSolver(members := SimpleNamespace(**vars(solver)), n)
+        if method.steady and circuit.instant.any():  # the diagonal is then no preconditioner
+            from hopfield_circuit.simulation.evaluation.long_steps import LongStepSolver
+
+            python = LongStepSolver(members, n, tile.y)
         vars(solver)["callbacks"] = leaves = LEAF_SIGNATURE(python.factor), LEAF_SIGNATURE(python.solve)
         solver.factor, solver.solve = (ctypes.c_void_p.from_buffer(leaf).value or 0 for leaf in leaves)
         return solver
