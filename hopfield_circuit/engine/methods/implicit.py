@@ -9,14 +9,14 @@ from typing import Annotated, Any
 from hopfield_circuit.engine.codes import RUNNING
 from hopfield_circuit.engine.control import shortest_step
 from hopfield_circuit.engine.cpu.jit import Leaf, inline
-from hopfield_circuit.engine.cpu.simd import Vec, any_of, doubles, maximum, where
+from hopfield_circuit.engine.cpu.simd import Vec, any_of, doubles, maximum, minimum, where
 from hopfield_circuit.engine.cpu.structs import Float, Function, Lanes, Slot, call
 from hopfield_circuit.engine.equation.model import derivative, lane_max, lane_sum
 from hopfield_circuit.engine.methods.linear import Solver, linearize, solved
 from hopfield_circuit.engine.tile import TILE, Stepper, evaluate_state
 
 _ITERATIONS = 8
-_AFTER_A_LEAP = 2  # iterations, which suffice only if no more corners lie ahead
+_FEW = 2  # iterations, which suffice only if no more corners lie ahead
 _LEAP = 1000.0  # the growth of a step that soft corners solved. Their cost hardly depends on its length.
 _ROUNDING = 1e-14  # of the largest leak current
 
@@ -24,12 +24,14 @@ _ROUNDING = 1e-14  # of the largest leak current
 class Implicit(Stepper):
     tile: Annotated[Any, TILE]
     solver: Annotated[Any, Slot("struct", None, Solver)]
+    newton: Function
     soften: Function  # the leaf of `soft_corners`, or 0
     patience: Float  # how many steps of a run may fail before that is tried
     failures: Lanes
     setbacks: Lanes  # how much more patience its own failures have added
     softened: Lanes  # the last step, if soft corners solved it, and otherwise 0
-    unsolved: Lanes  # 1 or 0: the lanes that `soften` is given, and then those that it leaves
+    unsolved: Lanes  # 1 or 0: the lanes that those two leaves are given, and then those that they leave
+    iterations: Lanes  # that `newton` may take
 
 
 @inline
@@ -48,10 +50,11 @@ def misfit(method: Implicit) -> Vec:
     return lane_max(model, miss), h * _ROUNDING * lane_max(model, rate), lane_max(model, scale)
 
 
-@inline
-def _newton(method: Implicit, working: Vec, iterations: Vec) -> Vec:
-    """Solve the step of the `working` lanes, and say which need more than their `iterations`."""
+@Leaf
+def newton(method: Implicit, _: int) -> int:
+    """Solve the step of the `unsolved` lanes, from `y`."""
     tile, model, solver = method.tile, method.tile.model, method.solver
+    working, iterations = method.unsolved[0] > 0.0, method.iterations[0]
     for iteration in range(_ITERATIONS + 1):
         miss, rounding, scale = misfit(method)
         # A long step magnifies the rounding of the currents. Chasing that would only jostle a state that is at rest.
@@ -69,26 +72,31 @@ def _newton(method: Implicit, working: Vec, iterations: Vec) -> Vec:
         for j in range(model.vectors):
             tile.y[j] += where(moving & (change < tile.ceiling), solved(solver, j), 0.0)
         working &= ~(moving & (change <= tile.rtol * scale))
-    return working
+    method.unsolved[0] = working
+    return 0
 
 
 @Leaf
 def step(method: Implicit, _: int) -> int:
     tile, h, last = method.tile, method.tile.h[0], method.softened[0]
     running, leaping = tile.status[0] == RUNNING, (last > 0.0) & (h > 4.0 * last)
-    failed = _newton(method, running, where(leaping, doubles(_AFTER_A_LEAP), _ITERATIONS))
-    method.failures[0] += where(failed, 1.0, 0.0)
+    method.unsolved[0], method.iterations[0] = running, where(leaping, doubles(_FEW), _ITERATIONS)
+    call(method.newton, method, 0)
+    failed = method.unsolved[0] > 0.0
+    method.failures[0] += method.unsolved[0]
     soft = failed & (method.failures[0] > method.patience + method.setbacks[0])
     method.softened[0] = 0.0
     if method.soften and any_of(soft):
-        method.unsolved[0] = soft
+        method.unsolved[0], method.iterations[0] = soft, _FEW
         call(method.soften, method, 0)
+        call(method.newton, method, 0)  # at a high gain, rounding leaves a miss that only a test of the change accepts
         failed &= ~soft | (method.unsolved[0] > 0.0)
         method.setbacks[0] = where(soft & failed, 2.0 * method.failures[0], method.setbacks[0])
         method.softened[0] = where(soft & ~failed, h, 0.0)
-    shortest, growth = shortest_step(tile, 0), where(method.softened[0] > 0.0, doubles(_LEAP), 2.0)
+    leap = minimum(_LEAP * h, (tile.stop[0] - tile.arrival[0]) / 64.0)  # a decay takes several steps, however long
+    shortest, longer = shortest_step(tile, 0), maximum(2.0 * h, where(method.softened[0] > 0.0, leap, 0.0))
     tile.accepted[0] = running & (~failed | (h <= 1.5 * shortest))
-    tile.wanted[0] = maximum(where(failed, 0.25 * h, maximum(growth * h, tile.wanted[0])), shortest)
+    tile.wanted[0] = maximum(where(failed, 0.25 * h, maximum(longer, tile.wanted[0])), shortest)
     return 0
 
 

@@ -21,6 +21,7 @@ from hopfield_circuit.engine.methods.linear import linearize
 
 _ITERATIONS = 150
 _SHORT_OF_REVERSAL = 0.995
+_SHARP = 1e-40  # of the first softness: a corner is then narrower than rounding
 _CRAWL, _MOST_CRAWLS = 0.01, 10.0  # a share of a Newton step, and how many shorter ones end the attempt
 
 
@@ -167,11 +168,11 @@ def _move(method: Softening, share: Vec, working: Vec) -> None:
 
 @Leaf
 def soften(method: Softening, _: int) -> int:
-    """Take the step of the `unsolved` lanes anew. Those that stay so are put back at its start."""
-    tile, vectors = method.tile, method.tile.model.vectors
+    """Take the step of the `unsolved` lanes anew."""
+    tile = method.tile
     unsolved = working = method.unsolved[0] > 0.0
-    diodes, crawls, last = doubles(1.0), doubles(0.0), doubles(np.inf)
-    for j in range(vectors):
+    diodes, crawls, widest, last = doubles(1.0), doubles(0.0), doubles(0.0), doubles(np.inf)
+    for j in range(tile.model.vectors):
         tile.y[j] = where(unsolved, tile.before[j], tile.y[j])
     for iteration in range(_ITERATIONS + 1):
         miss, rounding, scale = misfit(method)
@@ -190,11 +191,10 @@ def soften(method: Softening, _: int) -> int:
             if predicting:
                 now = _softness(method, doubles(0.0))
                 fall = where(now > 0.0, _softness(method, minimum(share, 1.0)) / now, 0.0)
-                softness = fall * fall * fall * now / diodes
+                softness, widest = fall * fall * fall * now / diodes, maximum(widest, now)
+                working &= now >= _SHARP * widest
         working &= share > 0.0
         crawls += where(share < _CRAWL, 1.0, 0.0)
         _move(method, minimum(_SHORT_OF_REVERSAL * share, 1.0), working)
-    for j in range(vectors):
-        tile.y[j] = where(unsolved, tile.before[j], tile.y[j])
     method.unsolved[0] = unsolved
     return 0

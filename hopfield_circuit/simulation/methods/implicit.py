@@ -44,15 +44,16 @@ def _bdf(plan: Plan, layout: Layout, tile: Tile) -> Built:
 
 
 def _implicit(plan: Plan, layout: Layout, tile: Tile) -> Built:
-    circuit = plan.circuit
-    members: dict[str, Any] = {"tile": tile, "solver": build_solver(circuit, plan.excitation, plan.method, layout, tile)}
+    circuit, solver = plan.circuit, build_solver(plan.circuit, plan.excitation, plan.method, layout, tile)
     if (weights := _clipping(circuit)) is None:
-        return Built(layout.struct(implicit.Implicit, tile.real, **members), implicit.step, implicit.between)
-    fields = {"straight": weights[0], "bent": weights[1], "annealed": circuit.annealed * 1.0}
-    members |= {name: layout.field(values, np.float64) for name, values in fields.items()}
-    members |= {name: layout.array(np.float64) for name in _SOFT_ARRAYS}
-    struct = layout.struct(soft_corners.Softening, tile.real, patience=_PATIENCE // circuit.n, **members)
-    struct[0].soften = soft_corners.soften.address(struct[0])
+        struct = layout.struct(implicit.Implicit, tile.real, tile=tile, solver=solver)
+    else:
+        fields = {"straight": weights[0], "bent": weights[1], "annealed": circuit.annealed * 1.0}
+        members: dict[str, Any] = {name: layout.field(values, np.float64) for name, values in fields.items()}
+        members |= {name: layout.array(np.float64) for name in _SOFT_ARRAYS}
+        struct = layout.struct(soft_corners.Softening, tile.real, tile=tile, solver=solver, **members)
+        struct[0].update(soften=soft_corners.soften.address(struct[0]), patience=_PATIENCE // circuit.n)
+    struct[0].newton = implicit.newton.address(struct[0])
     return Built(struct, implicit.step, implicit.between)
 
 
