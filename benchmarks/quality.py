@@ -14,8 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import highspy
 import numpy as np
+import programs
 import tsp_quality
 from precision import timed
 
@@ -40,28 +40,6 @@ def converters(_: Path) -> Iterator[Row]:
         hc.solve(problem)  # compiles
         found, seconds = timed(hc.solve, problem, spread=0.5 * fixed, seed=0)
         yield {"bits": bits, "circuit": name, "inputs": len(x), "right %": 100 * found.valid_rate, "seconds": seconds}
-
-
-def programs(data: Path) -> Iterator[Row]:
-    for k, record in enumerate(records(data / "netlib" / "optima.csv")):
-        path, optimum = data / "netlib" / f"{record['name']}.mps", float(record["optimum"])
-        results = {}
-        for circuit, name in (("multiplier", "multiplier circuit"), ("tank-hopfield", "original circuit")):
-            problem = hc.LP.read(path, circuit=circuit)
-            if not k:
-                hc.solve(problem)  # compiles
-            found, seconds = timed(hc.solve, problem)
-            results[name] = found.details["status"], found.answers.solution[0], seconds
-        highs = highspy.Highs()
-        highs.silent()
-        highs.readModel(str(path))
-        _, seconds = timed(highs.run)
-        results["HiGHS"] = highs.getModelStatus().name[1:].lower(), np.array(highs.getSolution().col_value), seconds
-        p = problem.program
-        for solver, (status, x, seconds) in results.items():
-            violation = max(np.r_[p.row_lower - p.A @ x, p.A @ x - p.row_upper, p.lower - x, x - p.upper, 0])
-            errors = {"objective error": abs((p.c @ x + p.offset) / optimum - 1), "violation": violation}
-            yield {"instance": record["name"], "solver": solver, "status": status, **errors, "seconds": seconds}
 
 
 def annealed(problem: Any) -> Any:
@@ -121,7 +99,7 @@ def report(rows: list[Row]) -> None:
 TABLES: dict[str, tuple[str, Callable[..., Any], Callable[..., None]]] = {
     "tsp": ("Travelling salesman", tsp_quality.measure, tsp_quality.report),
     "adc": ("A/D conversion", converters, report),
-    "lp": ("Linear programs", programs, report),
+    "lp": ("Linear programs", lambda data: programs.measure(data / "netlib", original=True), report),
     "qubo": ("QUBO", qubos, report),
     "maxcut": ("Max-cut", cuts, report),
 }

@@ -28,7 +28,7 @@ class Implicit(Stepper):
     soften: Function  # the leaf of `soft_corners`, or 0
     patience: Float  # how many steps of a run may fail before that is tried
     failures: Lanes
-    setbacks: Lanes  # how much more patience its own failures have added
+    setbacks: Lanes  # how often that has failed too. Each adds one to the patience.
     softened: Lanes  # the last step, if soft corners solved it, and otherwise 0
     unsolved: Lanes  # 1 or 0: the lanes that those two leaves are given, and then those that they leave
     iterations: Lanes  # that `newton` may take
@@ -91,7 +91,8 @@ def step(method: Implicit, _: int) -> int:
         call(method.soften, method, 0)
         call(method.newton, method, 0)  # at a high gain, rounding leaves a miss that only a test of the change accepts
         failed &= ~soft | (method.unsolved[0] > 0.0)
-        method.setbacks[0] = where(soft & failed, 2.0 * method.failures[0], method.setbacks[0])
+        method.setbacks[0] += where(soft & failed, 1.0, 0.0)
+        method.failures[0] = where(soft & failed, 0.0, method.failures[0])
         method.softened[0] = where(soft & ~failed, h, 0.0)
     leap = minimum(_LEAP * h, (tile.stop[0] - tile.arrival[0]) / 64.0)  # a decay takes several steps, however long
     shortest, longer = shortest_step(tile, 0), maximum(2.0 * h, where(method.softened[0] > 0.0, leap, 0.0))

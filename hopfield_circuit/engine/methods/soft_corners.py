@@ -19,7 +19,8 @@ from hopfield_circuit.engine.equation.model import current, lane_max, lane_sum, 
 from hopfield_circuit.engine.methods.implicit import Implicit, misfit
 from hopfield_circuit.engine.methods.linear import linearize
 
-_ITERATIONS = 150
+_USUAL, _ITERATIONS = 50, 120
+_SLACK = 1e4  # times the currents' rounding, for a step so ill-conditioned that the usual iterations do not reach that
 _SHORT_OF_REVERSAL = 0.995
 _SHARP = 1e-40  # of the first softness: a corner is then narrower than rounding
 _CRAWL, _MOST_CRAWLS = 0.01, 10.0  # a share of a Newton step, and how many shorter ones end the attempt
@@ -170,16 +171,16 @@ def _move(method: Softening, share: Vec, working: Vec) -> None:
 def soften(method: Softening, _: int) -> int:
     """Take the step of the `unsolved` lanes anew."""
     tile = method.tile
-    unsolved = working = method.unsolved[0] > 0.0
+    given = unsolved = working = method.unsolved[0] > 0.0
     diodes, crawls, widest, last = doubles(1.0), doubles(0.0), doubles(0.0), doubles(np.inf)
     for j in range(tile.model.vectors):
         tile.y[j] = where(unsolved, tile.before[j], tile.y[j])
     for iteration in range(_ITERATIONS + 1):
         miss, rounding, scale = misfit(method)
-        allowed = rounding + tile.rtol * scale
-        unsolved = (working & ~(miss <= allowed)) | (~working & unsolved)
+        allowed = rounding * _SLACK ** (max(iteration - _USUAL, 0) / (_ITERATIONS - _USUAL)) + tile.rtol * scale
+        unsolved = given & ~(miss <= _SLACK * rounding + tile.rtol * scale)
         # The last digits come at two an iteration, and no later step would look for them.
-        working &= (unsolved | ((miss > 0.01 * allowed) & (miss < 0.3 * last))) & (crawls < _MOST_CRAWLS)
+        working &= (~(miss <= allowed) | ((miss > 0.01 * allowed) & (miss < 0.3 * last))) & (crawls < _MOST_CRAWLS)
         if iteration == _ITERATIONS or not any_of(working):
             break
         if not iteration:

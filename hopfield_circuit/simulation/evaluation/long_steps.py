@@ -1,12 +1,13 @@
 """The sparse linear systems of the steps towards a steady state, which are all but singular.
 
-The pivot of an integrator is its RC over the step, down to 1e-13. Exchanging rows fills the factors in, and costs tens of
-times more. So the pivots are first kept in one order, and rows are exchanged only where that proves too inexact.
+The pivot of an integrator is its RC over the step, down to 1e-13. Exchanging rows fills the factors in, and costs far
+more. So the pivots are first kept in one order, and rows are exchanged only where that proves too inexact.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,37 +23,23 @@ _WEAK = 1e-2  # the sum of the other entries in a column whose unit can be elimi
 _IN_ORDER: dict[str, Any] = {"diag_pivot_thresh": 0.0, "options": {"SymmetricMode": True, "Equil": False}}
 
 
-class LongStepSolver:
-    """Has the leaves of a `Solver` of one lane. Rows are divided by the diagonal, and units put in `order`."""
+class LongSteps:
+    """Where the entries at `rows` and `columns` lie, once the `n` units are put in an order with little fill."""
 
-    def __init__(self, solver: SimpleNamespace, n: int, states: Array) -> None:
-        self.solver, self.n, self.states = solver, n, states
-        rows, columns = (np.r_[index, np.arange(n)].astype(np.int64) for index in (solver.rows, solver.columns))
+    def __init__(self, rows: IntArray, columns: IntArray, n: int) -> None:
+        self.rows = rows
+        rows, columns = (np.r_[index, np.arange(n)].astype(np.int64) for index in (rows, columns))
         self.order, self.hubs = _minimum_degree(rows, columns, n)
         place = np.argsort(self.order)
         keys, self.places = np.unique(place[columns] * n + place[rows], return_inverse=True)
         self.diagonal = self.places[-n:][self.order]
         self.pattern = (keys % n).astype(np.int32), np.searchsorted(keys // n, np.arange(n + 1)).astype(np.int32)
 
-    def factor(self, *_: int) -> int:
-        """Only put the matrix together: not every one is solved."""
-        s, n = self.solver, self.n
-        values = s.values[:, 0] * s.factors[s.left] * s.factors[s.right] * (s.row_scale[:n] / s.diagonal[:n])[s.rows]
-        data = np.bincount(self.places, np.concatenate([-values, np.ones(n)]))
-        self.system = _System(sparse.csc_array((data, *self.pattern), (n, n)), self.diagonal, self.hubs)
-        return 0
-
-    def solve(self, *_: int) -> int:
-        x = self.solver.x[: self.n]
-        if 0 < np.abs(x).max() < np.inf:
-            known = (x / self.solver.diagonal[: self.n])[self.order]
-            allowed = max(_TOLERANCE * np.abs(known).max(), _ROUNDING * np.abs(self.states).max())
-            try:
-                with np.errstate(all="ignore"):
-                    x[self.order] = self.system.solve(known, allowed)
-            except (RuntimeError, MemoryError):  # the step is then rejected and shortened
-                x[:] = np.nan
-        return 0
+    def system(self, entries: Array, diagonal: Array, scale: float) -> System:
+        """That of the `diagonal` less the `entries`. A solution may miss by the rounding of states of this `scale`."""
+        n = len(diagonal)
+        data = np.bincount(self.places, np.concatenate([-entries / diagonal[self.rows], np.ones(n)]))
+        return System(self, sparse.csc_array((data, *self.pattern), (n, n)), diagonal.copy(), _ROUNDING * scale)
 
 
 def _minimum_degree(rows: IntArray, columns: IntArray, n: int) -> tuple[IntArray, int]:
@@ -66,16 +53,24 @@ def _minimum_degree(rows: IntArray, columns: IntArray, n: int) -> tuple[IntArray
     return np.r_[others, np.flatnonzero(hub)], int(hub.sum())
 
 
-class _System:
-    """One matrix, whose factors are worked out when they are first needed."""
+class System:
+    """One matrix, in order and with its rows divided by `divisors`. It is factored when that is first needed."""
 
-    def __init__(self, matrix: sparse.csc_array, diagonal: IntArray, hubs: int) -> None:
-        self.matrix, self.diagonal, self.hubs, self.exchanges = matrix, diagonal, hubs, False
+    def __init__(self, steps: LongSteps, matrix: sparse.csc_array, divisors: Array, rounding: float) -> None:
+        self.order, self.diagonal, self.hubs = steps.order, steps.diagonal, steps.hubs
+        self.matrix, self.divisors, self.rounding, self.exchanges = matrix, divisors, rounding, False
 
-    def solve(self, known: Array, allowed: float) -> Array:
+    def solve(self, known: Array) -> Array:
+        """Both vectors are in the circuit's own order and scale."""
+        x, known = np.empty_like(known), (known / self.divisors)[self.order]
+        with np.errstate(all="ignore"):
+            x[self.order] = self._solved(known, max(_TOLERANCE * np.abs(known).max(), self.rounding))
+        return x
+
+    def _solved(self, known: Array, allowed: float) -> Array:
         if not self.exchanges:
             try:
-                x, miss = self._refined(self._in_order.solve, known, allowed)
+                x, miss = self._refined(known, allowed)
                 if miss <= allowed:
                     return x
             except RuntimeError:
@@ -83,8 +78,9 @@ class _System:
             self.exchanges = True
         return self._with_exchanges(known)
 
-    def _refined(self, solve: Callable[[Array], Array], known: Array, allowed: float) -> tuple[Array, float]:
+    def _refined(self, known: Array, allowed: float) -> tuple[Array, float]:
         """Conjugate residuals. Plain refinement would crawl in the modes that the least pivot has changed."""
+        solve = self._in_order.solve
         x, earlier = solve(known), list[tuple[Array, Array]]()
         residual = known - self.matrix @ x
         while np.abs(residual).max() > allowed and len(earlier) < _REFINEMENTS:

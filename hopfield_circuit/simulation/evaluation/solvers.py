@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hopfield_circuit.circuit import Circuit, Products
+from hopfield_circuit.circuit import Array, Circuit, Products
 from hopfield_circuit.circuit.methods import Method
 from hopfield_circuit.engine.cpu.jit import LEAF_SIGNATURE
 from hopfield_circuit.engine.cpu.memory import aligned
@@ -102,11 +102,9 @@ def build_solver(circuit: Circuit, excitation: Excitation, method: Method, layou
         solver.matrix = aligned(len(fixed.keys) * lanes, np.float64)
         return solver
     if is_sparse(circuit):
-        python: Any = _SparseSolver(members := SimpleNamespace(**vars(solver)), n)
-        if method.steady and circuit.instant.any():  # the diagonal is then no preconditioner
-            from hopfield_circuit.simulation.evaluation.long_steps import LongStepSolver
-
-            python = LongStepSolver(members, n, tile.y)
+        python = _SparseSolver(SimpleNamespace(**vars(solver)), n, tile.y if method.steady else None)
+        # With long steps and instantaneous units GMRES soon fails, and up to this size any fill is bearable.
+        python.direct = bool(method.steady and circuit.instant.any() and n <= 3000)
         vars(solver)["callbacks"] = leaves = LEAF_SIGNATURE(python.factor), LEAF_SIGNATURE(python.solve)
         solver.factor, solver.solve = (ctypes.c_void_p.from_buffer(leaf).value or 0 for leaf in leaves)
         return solver
@@ -131,22 +129,28 @@ def build_solver(circuit: Circuit, excitation: Excitation, method: Method, layou
 
 
 class _SparseSolver:
-    """GMRES while the diagonal is preconditioner enough, since a random graph's LU factors fill in; then SuperLU."""
+    """GMRES while the diagonal is preconditioner enough, since a random graph's LU factors fill in; then SuperLU.
 
-    def __init__(self, solver: SimpleNamespace, n: int) -> None:
-        self.solver, self.n, self.direct = solver, n, False
+    `states` are the tile's, if its steps head for a steady state.
+    """
+
+    def __init__(self, solver: SimpleNamespace, n: int, states: Array | None) -> None:
+        self.solver, self.n, self.states, self.direct = solver, n, states, False
         self.factored: Any = None
+        self.long_steps: Any = None
 
     def factor(self, *_: int) -> int:
         s, n = self.solver, self.n
-        values = s.values[:, 0] * s.factors[s.left] * s.factors[s.right] * s.row_scale[s.rows]
-        coupled = sparse.csr_array((values, (s.rows, s.columns)), (n, n))
+        if self.direct and self.states is not None:
+            self.factored = None
+            return 0
+        coupled = sparse.csr_array((self._entries(), (s.rows, s.columns)), (n, n))
         self.matrix = sparse.diags_array(s.diagonal[:n]).tocsr() - coupled
         self.scaled, self.factored = sparse.diags_array(1 / s.diagonal[:n]) @ self.matrix, None
         return 0
 
     def solve(self, *_: int) -> int:
-        from scipy.sparse.linalg import gmres, splu
+        from scipy.sparse.linalg import gmres
 
         x = self.solver.x[: self.n]
         size = np.abs(x).max()
@@ -161,8 +165,22 @@ class _SparseSolver:
                 return 0
             self.direct = True
         try:
-            self.factored = self.factored or splu(self.matrix.tocsc())
+            self.factored = self.factored or self._factors()
             x[:] = self.factored.solve(x)
         except (RuntimeError, MemoryError):  # the step is then rejected and shortened
             x[:] = np.nan
         return 0
+
+    def _factors(self) -> Any:
+        from scipy.sparse.linalg import splu
+
+        from hopfield_circuit.simulation.evaluation.long_steps import LongSteps
+
+        if self.states is None:
+            return splu(self.matrix.tocsc())
+        self.long_steps = self.long_steps or LongSteps(self.solver.rows, self.solver.columns, self.n)
+        return self.long_steps.system(self._entries(), self.solver.diagonal[: self.n], np.abs(self.states).max())
+
+    def _entries(self) -> Array:
+        s = self.solver
+        return s.values[:, 0] * s.factors[s.left] * s.factors[s.right] * s.row_scale[s.rows]
