@@ -22,6 +22,7 @@ from hopfield_circuit.engine.methods.linear import linearize
 _USUAL, _ITERATIONS = 50, 120
 _SLACK = 1e4  # times the currents' rounding, for a step so ill-conditioned that the usual iterations do not reach that
 _SHORT_OF_REVERSAL = 0.995
+_TRUSTED = 0.3  # the curvature of a step that a diode cuts shorter than this is mostly beyond reach, and counts less
 _SHARP = 1e-40  # of the first softness: a corner is then narrower than rounding
 _CRAWL, _MOST_CRAWLS = 0.01, 10.0  # a share of a Newton step, and how many shorter ones end the attempt
 
@@ -109,11 +110,14 @@ def _factor(method: Softening) -> None:
 
 
 @inline
-def _aim(method: Softening, softness: Vec) -> Vec:
-    """Newton's step to this `softness`, less the last one's curvature. Returns the share that reverses a diode."""
+def _aim(method: Softening, softness: Vec, trust: Vec) -> Vec:
+    """Newton's step to this `softness`, less `trust` times the last one's curvature.
+
+    Returns the share of it that would reverse a diode.
+    """
     tile, model, solver = method.tile, method.tile.model, method.solver
     for j in range(model.vectors):
-        under, over, move = method.under[j], method.over[j], method.new_clipped[j]
+        under, over, move = method.under[j], method.over[j], trust * method.new_clipped[j]
         less = where(under > 0.0, (softness - method.new_under[j] * move) / method.low_gap[j] - under, 0.0)
         more = where(over > 0.0, (softness + method.new_over[j] * move) / method.high_gap[j] - over, 0.0)
         method.new_under[j], method.new_over[j] = less, more
@@ -188,7 +192,7 @@ def soften(method: Softening, _: int) -> int:
         _factor(method)
         share, softness, last = doubles(0.0), doubles(0.0), miss
         for predicting in (True, False):
-            share = _aim(method, softness)
+            share = _aim(method, softness, minimum(share / _TRUSTED, 1.0))
             if predicting:
                 now = _softness(method, doubles(0.0))
                 fall = where(now > 0.0, _softness(method, minimum(share, 1.0)) / now, 0.0)

@@ -12,6 +12,7 @@ from scipy.sparse.linalg import splu
 from hopfield_circuit.circuit import Array, IntArray
 
 _MOST_VOLTS = 1e4  # that a limit may demand of an output
+_HIGH_COST = 100.0  # a thousand typical ones
 _WORTHWHILE, _MOST_CORRECTION = 10.0, 100.0  # factors by which geometric means change a row's or a column's unit
 
 
@@ -74,6 +75,8 @@ class Scaling(NamedTuple):
         size = max(size, least / _MOST_VOLTS) or (_median(balanced.c) / (_median(curvature) or np.inf)) or 1.0
         # Multipliers tend to exceed the costs that they balance, and the circuit settles best if they match x.
         objective = max(10 * _median(balanced.c) * size, _median(curvature) * size**2) or 1.0
+        # Multipliers of a few far higher costs would drown the constraints in their rounding. Meet those halfway.
+        objective *= float(np.clip(np.sqrt(abs(balanced.c).max() * size / objective / _HIGH_COST), 1.0, 30.0))
         return cls(columns * size, rows * size, objective)
 
 

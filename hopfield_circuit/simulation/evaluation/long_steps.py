@@ -19,7 +19,7 @@ from hopfield_circuit.circuit import Array, IntArray
 _LEAST_PIVOT = 1e-10  # added to a diagonal of 1
 _REFINEMENTS = 6
 _TOLERANCE, _ROUNDING = 1e-6, 2e-16  # of the right-hand side, and of the largest state
-_WEAK = 1e-2  # the sum of the other entries in a column whose unit can be eliminated unchecked
+_WEAK = 10.0  # times its pivot: the sum of the other entries in a column whose unit can be eliminated unchecked
 _IN_ORDER: dict[str, Any] = {"diag_pivot_thresh": 0.0, "options": {"SymmetricMode": True, "Equil": False}}
 
 
@@ -102,7 +102,7 @@ class System:
 
     @cached_property
     def _with_exchanges(self) -> Callable[[Array], Array]:
-        """Most amplifiers of a large circuit are saturated. Those that do not meet each other are eliminated first."""
+        """Units with safe pivots, such as saturated ones, are eliminated first, as far as they do not meet."""
         matrix, pivots = self.matrix, self.matrix.data[self.diagonal]
         weak = abs(matrix).sum(axis=0) < (1 + _WEAK) * abs(pivots)
         weak[len(weak) - self.hubs :] = False
