@@ -8,3 +8,6 @@ problem:
   b_ub: [35/12, 35/2, 5, 5]
   bounds: [-inf, inf]
   circuit: multiplier
+run:               # follow the transient; without this block, ever longer steps head straight for the equilibrium
+  method: stiff
+  stop: 150

@@ -134,3 +134,9 @@ def test_a_large_stiff_circuit_is_judged_as_its_eigenvalues_say(seed, decades, g
     T, C = rng.normal(size=(n, n)) * (rng.random((n, n)) < 0.01) / 6**0.5, 10 ** rng.uniform(-decades, 0, n)
     unstable = np.linalg.eigvals((gain * T - np.eye(n)) / C[:, None]).real.max() > 0
     assert hc.simulate(hc.Circuit(T, C=C), stop=5.0, gain=gain).status[0] == ("on a saddle" if unstable else "settled")
+
+
+def test_a_run_to_a_distant_steady_state_is_sampled_through_all_its_decades():
+    trace = hc.simulate(hc.Circuit([[0]], 1, transfer="linear"), stop=1e13, method="implicit", record=True).trace
+    assert (trace.t[0], trace.t[-1]) == (0, 1e13) and (trace.t < 5).sum() > 20
+    assert trace.v[0, :, 0] == pytest.approx(1 - np.exp(-trace.t), abs=0.15)

@@ -35,6 +35,7 @@ class Curve(NamedTuple):
     first_weights: float = 1.0  #: their spread before a neuron is trained, times the root of their number
     direction: int = 1  #: 1 if it never falls, -1 if it never rises, and 0 if it does both
     signed_slope: float | None = None  #: the steepest in the direction that it mainly takes, unless that is `max_slope`
+    clipping: tuple[float, float] | None = None  #: ``(a, b)`` if it is ``a x + b clip(x, low, high)``
 
     @property
     def jumps(self) -> bool:

@@ -44,6 +44,7 @@ CLIP = Curve(
     moment=lambda x, _, a: a.swing * _clip_moment(x, a),
     max_slope=1.0,
     spice="min(max({x},{low}),{high})",
+    clipping=(0.0, 1.0),
 )
 DEADZONE = Curve(
     "deadzone",
@@ -52,5 +53,6 @@ DEADZONE = Curve(
     moment=lambda x, _, a: a.swing * (0.5 * x * x - _clip_moment(x, a)),
     max_slope=1.0,
     spice="({x}-min(max({x},{low}),{high}))",
+    clipping=(1.0, -1.0),
 )
 STEP, SIGN = _threshold("step", 0.0, "u({x})"), _threshold("sign", -1.0, "sgn({x})")

@@ -1,6 +1,6 @@
 """A quick proof that states are stable, for many at once. Only those that it leaves open need eigenvalues.
 
-With ``w = R dV/du`` and ``H = (T + T')/2``, a state is stable for any capacitances if ``1 - sqrt(w) H sqrt(w)`` is
+With ``w = R dV/du`` and ``H = (T + T')/2``, a state is stable for any C, 0 too, if ``1 - sqrt(w) H sqrt(w)`` is
 positive definite, since ``sum(C dV/du du^2)`` then falls. For a symmetric T the converse holds too.
 """
 
@@ -71,6 +71,9 @@ def _proved(circuit: Circuit, w: Array) -> NDArray[np.bool_]:
     H, squares = parts
     shares = w * (w @ squares)  # of the square of the Frobenius norm
     proved, active = shares.sum(axis=1) < 1, (shares > _NEGLIGIBLE / w.shape[1]).sum(axis=1)
+    if not (isinstance(H, np.ndarray) or proved.all()):  # Gershgorin's bound, which suits skew couplings of any size
+        own, roots = H.diagonal(), np.sqrt(w)
+        proved |= (roots * (roots @ abs(H)) + w * (own - abs(own))).max(axis=1) < 1
     left = np.flatnonzero(~proved & (active <= _MOST_ACTIVE))
     for state in np.flatnonzero(~proved & (active > _MOST_ACTIVE)):
         proved[state] = _by_lanczos(circuit, w[state])
@@ -93,7 +96,7 @@ def surely_stable(circuit: Circuit, slopes: Array, runs: NDArray[Any], margin: V
 
     Their loop gain must be below ``1 - margin``. By default a marginal state counts as stable.
     """
-    plain = circuit.coupling.runs == 1 and not (circuit.G or circuit.coupling.products or circuit.instant.any())
+    plain = circuit.coupling.runs == 1 and not (circuit.G or circuit.coupling.products)
     if not (plain and np.isfinite(circuit.R).all() and (slopes >= 0).all()):
         return np.zeros(len(runs), bool)
     w = slopes * of_runs(circuit.R, runs) / np.reshape(1 - margin, (-1, 1))

@@ -36,6 +36,8 @@ class Sampling(NamedTuple):
         if counted and times < 2:
             raise InputError(f"{times} samples cannot span the run. Ask for 2 or more.", field="record")
         t = stop * np.linspace(0, 1, times) if counted else listed
+        if record.times is None and method.steady and not bench.noisy:  # its steps grow through many decades
+            t = stop * np.r_[0.0, np.geomspace(min(0.02 * np.min(bench.scales.fastest / stop[..., 0]), 1e-3), 1, 200)]
         if not counted and (t.ndim > 1 or not len(t) or t[0] < 0 or (np.diff(t) < 0).any()):
             raise InputError("give a list of times in rising order, from 0 on.", field="record")
         if not counted and (t > np.asarray(bench.stated_stop)[..., None] * (1 + 1e-9)).any():
