@@ -5,8 +5,8 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPo
 from functools import partial
 from itertools import islice
 
+from hopfield_circuit.engine.cpu.processor import available_threads
 from hopfield_circuit.setups.setup import Progress
-from hopfield_circuit.simulation.running.scheduler import available_threads
 from hopfield_circuit.sweep.batch import run_batch
 from hopfield_circuit.sweep.columns import Columns
 from hopfield_circuit.sweep.job import Job

@@ -24,6 +24,7 @@ import numba
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 
 from hopfield_circuit.errors import InputError
@@ -52,8 +53,8 @@ def cache_folder() -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:  # no cache outlives this process, since a shared temporary folder is not a safe place for code
-        folder = Path(tempfile.mkdtemp(prefix="hopfield_circuit"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(prefix="hopfield_circuit"), _ENGINE)
+        atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
     return folder
 
 
@@ -78,6 +79,10 @@ class CodeCache(NullCache):
         key = hashlib.sha256(repr(described).encode() + dumps(closure))
         stem = f"{self._function.__module__.rpartition('.')[2]}.{self._function.__name__}"
         return key.digest(), cache_folder() / f"{stem}-{key.hexdigest()[:24]}.nbc"
+
+    def holds(self, signature: Any) -> bool:
+        """Whether there is a file for `signature`."""
+        return self._entry(signature, cpu_target.target_context.codegen())[1].exists()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The stored code for `signature`, or None."""

@@ -5,8 +5,10 @@ So compile times add and never multiply, and a job compiles only the leaves that
 """
 
 import ctypes
+import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -15,6 +17,7 @@ from numba.core.ccallback import CFunc
 
 from hopfield_circuit.engine.cpu.cache import CodeCache
 from hopfield_circuit.engine.cpu.pipeline import OPTIONS, Lean, register_inline
+from hopfield_circuit.engine.cpu.simd import WIDTH
 
 _LOCK = threading.RLock()
 LEAF_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
@@ -33,13 +36,25 @@ def kernel(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Compiling makes so many objects that looking for cycles among them would take a tenth of its time."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
+
+
 class Leaf:
     """Decorates a function ``(struct, integer) -> integer``. Calling it from Python releases the GIL."""
 
     loading_seconds = 0.0  #: that this process has spent on compiling leaves, or on reading them from the cache
 
     def __init__(self, function: Callable[[Any, int], int]) -> None:
-        self._function = function
+        self._function, self.name = function, f"{function.__module__}:{function.__name__}"
         self._compiled: dict[Any, tuple[Any, Any]] = {}
 
     def _compile(self, struct: Any) -> tuple[Any, Any]:
@@ -50,10 +65,17 @@ class Leaf:
                     signature = (struct.numba_type(), numba.int64), numba.int64
                     code: Any = CFunc(self._function, signature, {}, {"_nrt": False, **OPTIONS}, Lean)
                     code._cache = CodeCache(self._function)
-                    code.compile()
+                    with _without_collection():
+                        code.compile()
                     self._compiled[struct.kind] = code, LEAF_SIGNATURE(code.address)
                     Leaf.loading_seconds += perf_counter() - began
         return self._compiled[struct.kind]
+
+    def is_ready(self, cls: Any, real: str) -> bool:
+        """Whether its code for structs of this class and precision is in memory or on disk."""
+        if (cls, real, WIDTH) in self._compiled:
+            return True
+        return CodeCache(self._function).holds(numba.int64(cls(real).numba_type(), numba.int64))
 
     def address(self, struct: Any) -> int:
         """Where the leaf's code for this kind of struct is."""

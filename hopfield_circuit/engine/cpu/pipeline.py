@@ -14,11 +14,13 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import PassManager
 from numba.core.cpu import FastMathOptions
 from numba.core.registry import cpu_target
+from numba.core.typing import Context
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
 # The default error model makes every division branch. Full fastmath would delete the checks for NaN.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_SIGNATURES: dict[Any, Any] = {}
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
@@ -50,11 +52,25 @@ class _ForLinking(_OptimizedOnce):
         self._finalized = True
 
 
+class _Remembering(Context):
+    """Numba tries every meaning that an operator has, each time that it meets one."""
+
+    def __init__(self) -> None:
+        self.__dict__ = vars(cpu_target.typing_context)
+
+    def resolve_function_type(self, func: Any, args: Any, kws: Any) -> Any:
+        if kws or (key := (func, *args)) not in _SIGNATURES:
+            signature = super().resolve_function_type(func, args, kws)
+            return signature if kws else _SIGNATURES.setdefault(key, signature)
+        return _SIGNATURES[key]
+
+
 class Lean(compiler.CompilerBase):
     """The pipeline for functions of structs, vectors and numbers."""
 
     def define_pipelines(self) -> list[Any]:
         state, manager = self.state, PassManager("lean")
+        state.typingctx = _Remembering()
         library = _ForLinking if state.flags.forceinline else _OptimizedOnce
         state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()

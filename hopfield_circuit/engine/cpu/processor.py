@@ -1,5 +1,6 @@
 """What kernels need to know of the processor, and the few instructions that Numba does not offer."""
 
+import os
 import platform
 from functools import cache
 from typing import Any
@@ -21,6 +22,11 @@ FLUSH_DENORMALS = 0x9FC0
 def _features() -> list[str]:
     """What Numba compiles for, which its settings may make less than the processor has. Cached code is keyed by it."""
     return cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def available_threads() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def row_bytes() -> int:

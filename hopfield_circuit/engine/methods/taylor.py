@@ -42,6 +42,7 @@ _SURPRISE = 8.0  # tolerances by which the slope at a step's end may belie the s
 class Taylor(Stepper):
     tile: Annotated[Any, TILE]
     restart: Function
+    raise_order: Function
     order: Int
     stride: Int  # vectors in a row of `series`
     series: RealVectors
@@ -131,6 +132,21 @@ def _raise_order(k: int, method: Taylor, block: int) -> None:
 
 
 _raise_any_order = unrolled(_raise_order, 1, HIGHEST)
+
+
+@Leaf
+def raise_order(method: Taylor, k: int) -> int:
+    for block in range(method.tile.model.blocks):
+        _raise_order(k, method, block)
+    return 0
+
+
+@Leaf
+def raise_order_unrolled(method: Taylor, k: int) -> int:
+    """Quicker to run, and slower to compile."""
+    for block in range(method.tile.model.blocks):
+        _raise_any_order(k, method, block)
+    return 0
 
 
 @inline
@@ -255,8 +271,7 @@ def step(method: Taylor, flags: int) -> int:
     for k in range(1, order):
         for place in range(FIRST_DRIVE * model.blocks, model.signals.count * model.blocks):
             model.levels[place] = method.levels[place * order + k]
-        for block in range(model.blocks):
-            _raise_any_order(k, method, block)
+        call(method.raise_order, method, k)
         couple_states(model)
     for block in range(model.blocks):
         if flags & STALE:

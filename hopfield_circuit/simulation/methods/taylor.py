@@ -46,7 +46,8 @@ def _taylor(plan: Plan, layout: Layout, tile: Tile) -> Built:
         sizes=layout.per_lane(real, 2),
         **{name: layout.field(values, real) for name, values in fields.items()},
     )
-    struct[0].restart = taylor.restart.address(struct[0])
+    raise_order = taylor.raise_order_unrolled if plan.runs >= 256 else taylor.raise_order
+    struct[0].update(restart=taylor.restart.address(struct[0]), raise_order=raise_order.address(struct[0]))
     layout.fill(tile.rounding, plan.rounding.in_rates(real))
     return Built(struct, taylor.step, taylor.between)
 

@@ -1,6 +1,5 @@
 """Sharing a plan's tiles out among threads."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import nullcontext
@@ -12,6 +11,7 @@ import numpy as np
 from hopfield_circuit.circuit import Watch
 from hopfield_circuit.circuit.arrays import of_runs
 from hopfield_circuit.engine.cpu.crew import MOST_PARTS
+from hopfield_circuit.engine.cpu.processor import available_threads
 from hopfield_circuit.engine.relay import READINGS
 from hopfield_circuit.simulation.evaluation.solvers import in_fixed_order, is_sparse, one_blas_thread, uses_blas
 from hopfield_circuit.simulation.planning.plan import Plan
@@ -24,11 +24,6 @@ Progress = Callable[[float], None]
 _WORKING_BYTES = 4e9  # all threads' tiles together
 _BATCH_RUNS = 4096
 _KEPT_VALUES = 200_000  # a workspace up to this size is kept for the plan's next use
-
-
-def available_threads() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Shares(NamedTuple):

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from hopfield_circuit.circuit import Array, IntArray, Scheduled
 from hopfield_circuit.circuit.arrays import count_runs, of_runs, side_by_side
-from hopfield_circuit.engine import batch, driver, energy_trace, followers, scoring
+from hopfield_circuit.engine import batch, driver, energy_trace, followers, scoring, watch
+from hopfield_circuit.engine.cpu.ahead import compiling_ahead
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation import model
 from hopfield_circuit.engine.equation.signals import NOISE
@@ -71,8 +72,21 @@ class Workspace:
     """Everything that a tile of `lanes` needs to run `plan`. It serves any number of batches, one after another."""
 
     def __init__(self, plan: Plan, lanes: int, threads: int = 1, scores: Scoring | None = None) -> None:
+        self.plan, self.layout, self._scores = plan, Layout(plan.circuit.n, lanes), scores
+        with compiling_ahead((driver.advance, watch.finish), Tile, np.dtype(plan.real).char):
+            fresh = self._assemble(threads)
+        tile, nothing = self.tile, np.full(len(self.tile.t), np.nan)
+        ends = [tile.meter.energy if tile.weigh else nothing, tile.status, tile.watch.settled, tile.steps, tile.wanted]
+        ends += [tile.power.mean if plan.circuit.dissipation else nothing]
+        ends += [*(getattr(tile.watch, name) for name in REPORTED), *self._margins]
+        self._batches, self._y = Batches(tile, plan.runs, fresh, self.layout.per_run, ends), self.layout.grid(tile.y)
+        work = (plan.scales.work * max(lanes, WIDTH) + 2000) * (plan.circuit.n if plan.method.implicit else 1)
+        self.budget = int(3e7 / work) + 1
+
+    def _assemble(self, threads: int) -> list[Array]:
+        """Build the tile, and return the arrays that must be fresh for each tileful of runs."""
+        plan, layout, scores, lanes = self.plan, self.layout, self._scores, self.layout.lanes
         circuit, settings, excitation, scales = plan.circuit, plan.settings, plan.excitation, plan.scales
-        self.plan, self.layout = plan, (layout := Layout(circuit.n, lanes))
         signals = build_signals(layout, len(excitation.signals))
         crew = build_crew(threads) if threads > 1 and scales.work * max(lanes, WIDTH) >= SHARED_WORK else None
         watcher, watched = build_watch(plan, layout)
@@ -123,7 +137,7 @@ class Workspace:
         if plan.method.adaptive:
             self._control_errors()
         tile.recorder, recorded = layout.struct(Recorder, np.float64)
-        self._scores, lane_states = scores, [self.timing, watched, recorded, tile.memo]
+        lane_states = [self.timing, watched, recorded, tile.memo]
         if scores:
             quiet, tile.halts = excitation.quiet(), scores.watch.stop
             reader = build(quiet, real=plan.real, coupled=plan.instant)[0] if scores.needs_meter else None
@@ -139,7 +153,7 @@ class Workspace:
             stepper.between, tile.recorder.states = between.address(stepper), layout.array(np.float64)
         if circuit.dissipation:
             wattmeter, _ = build(excitation.quiet(), real=np.float64, coupled=plan.instant)
-            self._power, metered = attach_power(circuit.dissipation, excitation.signals, wattmeter, tile, layout)
+            _, metered = attach_power(circuit.dissipation, excitation.signals, wattmeter, tile, layout)
             lane_states.append(metered)
         if plan.sampling:
             attach_recorder(plan, tile, lambda **options: build(read, real=np.float64, **options)[0])
@@ -162,13 +176,7 @@ class Workspace:
         if not self._timed_per_run:
             for load in self._set_times(slice(0, 1)):
                 put(*load)
-        fresh = [state for state in (*lane_states, own, signals.active) if state.size]
-        nothing = np.full(len(tile.t), np.nan)
-        ends = [meter.energy if tile.weigh else nothing, tile.status, watcher.settled, tile.steps, tile.wanted]
-        ends += [self._power.mean if circuit.dissipation else nothing, *(getattr(watcher, name) for name in REPORTED)]
-        self._batches = Batches(tile, plan.runs, fresh, layout.per_run, [*ends, *self._margins])
-        self.budget = int(3e7 / (scales.work * max(lanes, 16) + 2000) / (circuit.n if plan.method.implicit else 1)) + 1
-        self._y = layout.grid(tile.y)
+        return [state for state in (*lane_states, own, signals.active) if state.size]
 
     def _follow(self, readings: Branches | None) -> list[Array]:
         """Set up what takes note of each step, and return the arrays that must be fresh for each batch."""
