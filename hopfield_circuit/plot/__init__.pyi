@@ -10,6 +10,7 @@ from .growth import run_lengths as run_lengths
 from .growth import scaling as scaling
 from .maps import kohonen_map as kohonen_map
 from .maps import u_matrix as u_matrix
+from .overview import experiment as experiment
 from .overview import summary as summary
 from .pictures import answer as answer
 from .rankings import gradients as gradients

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Circuit
+from hopfield_circuit.experiment.experiment import Experiment
 from hopfield_circuit.hints import Dataset
 from hopfield_circuit.plot.energy_landscape import landscape
 from hopfield_circuit.plot.pictures import answer, histogram
@@ -29,6 +30,13 @@ def summary(subject: Result | Solution | Dataset, circuit: Circuit | None = None
     if hasattr(subject, "data_vars"):
         return sweep(cast("Dataset", subject))
     return panel_figure(_panels(subject, circuit), title)
+
+
+def experiment(subject: Experiment, *, threads: int | None = None, **settings: Any) -> Figure:
+    """Run an experiment, and draw what ``hopfield run --plot`` does. `settings` are as for `Experiment.run`."""
+    settings.setdefault("record", subject.settings.record or True)
+    outcome = (subject.solve if subject.decoder else subject.run)(threads=threads, **settings)
+    return summary(outcome, None if subject.is_hardware else subject.circuit, title=subject.title)
 
 
 def _panels(subject: Any, circuit: Circuit | None) -> list[Callable[..., object]]:
