@@ -22,6 +22,11 @@ def quantity(value: float, unit: str, digits: int = 4) -> str:
     return f"{value / 10.0**power:.{digits}g} {_PREFIXES[power]}{unit}"
 
 
+def in_units(value: float, unit: str) -> str:
+    """As `quantity`, but an encoder's own units, which are ``RC``, ``ticks`` or none, take no prefix."""
+    return f"{value + 0.0:.4g} {unit}".strip() if unit in ("", "RC", "ticks") else quantity(value, unit)
+
+
 def counted(count: int, noun: str) -> str:
     """Such as ``1 run`` or ``1,024 runs``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,4 +1,4 @@
-# Pack the most value within a weight limit. The best is 309, with items 1, 2, 3, 4 and 6.
+# Pack the most value within a weight limit. The best is 309, with items 0, 1, 2, 3 and 5.
 title: Knapsack
 params:
   limit: 165

@@ -1,4 +1,4 @@
-"""What to record for a picture, when the user has not said."""
+"""What to record for a saved result when the user has not said, and writing it and its picture."""
 
 from __future__ import annotations
 
@@ -8,19 +8,28 @@ import hopfield_circuit as hc
 
 _VALUES = 2_000_000  # runs x times x nodes; more would cost time and show nothing further
 _FEW_UNITS = 12
+_QUICK = 2e6  # steps times units of a run that is repeated for a picture which may never be drawn
 
 
-def is_table(out: Path | None) -> bool:
-    """Whether `out` is a CSV file, which gets one row a run unless the netlist asks for trajectories."""
-    return out is not None and out.suffix.lower() == ".csv"
+def wanted(out: Path | None) -> bool:
+    """Whether `out` keeps trajectories unasked. A CSV file gets one row a run."""
+    return out is not None and out.suffix.lower() != ".csv"
 
 
-def wanted(out: Path | None, plot: Path | None) -> bool:
-    """Whether a picture is drawn now, or may be drawn later from the saved result."""
-    return plot is not None or (out is not None and not is_table(out))
+def write(outcome: hc.Result | hc.Solution, out: Path | None, plot: Path | None, title: str) -> None:
+    """Save the result and its picture. A file that keeps trajectories also keeps what a later picture needs."""
+    from hopfield_circuit.setups.closeups.closeups import closeups
+
+    result = outcome.result if isinstance(outcome, hc.Solution) else outcome
+    if out is not None:
+        if wanted(out) and (plot or int(result.steps.max()) * result.u.shape[1] <= _QUICK):
+            closeups(result, getattr(outcome, "best", None))
+        hc.save(result, out)
+    if plot is not None:
+        hc.plot.save(hc.plot.summary(outcome, title=title), plot)
 
 
-def for_a_picture(circuit: hc.Circuit, settings: hc.Settings, runs: int | None, *, outputs: bool = True) -> hc.Record:
+def for_a_file(circuit: hc.Circuit, settings: hc.Settings, runs: int | None, *, outputs: bool = True) -> hc.Record:
     """All trajectories of a small job; of a large one, fewer nodes and times. Without `outputs`, the energy alone."""
     import numpy as np
 

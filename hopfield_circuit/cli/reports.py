@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import hopfield_circuit as hc
 from hopfield_circuit.cli.printing import brief, say, say_table, tell
-from hopfield_circuit.display import counted, quantity
+from hopfield_circuit.display import counted, in_units, listed, span
 
 if TYPE_CHECKING:
     import numpy as np
@@ -51,9 +51,20 @@ def nodes_of(result: hc.Result) -> Mapping[str, np.ndarray]:
     return result.nodes or {f"V[{unit}]": column for unit, column in enumerate(result.v.T)}
 
 
-def say_voltages(result: hc.Result) -> None:
+def _time(result: hc.Result, value: float) -> str:
+    from hopfield_circuit.setups.repeatable import units_of
+
+    unit = units_of(result).time
+    return in_units(value, "ticks" if unit != "s" and result.settings.clock is not None else unit)
+
+
+def say_voltages(result: hc.Result, solution: hc.Solution | None = None) -> None:
     """The final voltages, energy and settling time: run by run if the runs are few."""
     import numpy as np
+
+    from hopfield_circuit.setups.closeups.closeups import setup_of
+    from hopfield_circuit.setups.closeups.energies import descends
+    from hopfield_circuit.setups.repeatable import units_of
 
     nodes, finished = nodes_of(result), ~result.failed
     negligible = 1e-15 * np.abs(result.v[finished]).max(initial=0)
@@ -70,12 +81,42 @@ def say_voltages(result: hc.Result) -> None:
     heads = ["lowest", "median", "highest"] if result.runs > _MOST_RUNS else [f"run {k}" for k in range(result.runs)]
     rows = [["node", *(f" {head}" for head in (heads if result.runs > 1 else ["final"]))]]
     rows += [[name, *cells(nodes[name], volts)] for name in islice(nodes, MOST_NODES)]
-    for label, column, unit in (("energy", result.energy, "W"), ("settling time", result.settling_time, "s")):
-        if np.isfinite(column).any():
-            rows.append([label, *cells(column, partial(quantity, unit=unit))])
+    setup = setup_of(result, 0)
+    if np.isfinite(result.energy).any() and (setup is None or descends(setup)):
+        rows.append(["Lyapunov energy", *cells(result.energy, partial(in_units, unit=units_of(result).energy))])
+    if np.isfinite(result.settling_time).any():
+        rows.append(["settling time", *cells(result.settling_time, partial(_time, result))])
+    meanings, scale = _meanings(solution, setup) if solution else ({}, "")
+    if meanings:
+        rows = [[*row, meanings.get(row[0], "") if k else "stands for"] for k, row in enumerate(rows)]
     say_table(rows)
+    if scale:
+        say(scale)
     if len(nodes) > MOST_NODES:
         say(f"These are {MOST_NODES} of {len(nodes):,} nodes; --json and --out give all.")
+
+
+def _meanings(solution: hc.Solution, setup: Any) -> tuple[dict[str, str], str]:
+    """What one run's voltages stand for, by node, and a sentence on their scale. Both are empty if it is plain."""
+    import numpy as np
+
+    from hopfield_circuit.setups.closeups.readings import program_of, variables
+
+    decoder, result, taps = solution.encoding.decoder, solution.result, setup and setup.taps
+    names, volts = taps.nodes if taps else list(result.nodes), np.unique(taps.scale) if taps else np.ones(1)
+    if program_of(decoder) is None:
+        if (volts == 1).all():
+            return {}, ""
+        return {}, f"The answer is read from {listed(names, len(names))}, where {span(volts, 'V')} stands for 1."
+    if hasattr(decoder, "problem"):
+        return {}, "The voltages are scaled mixtures of the solution's values, which are worked out from them."
+    v = np.stack([result.nodes[name] for name in names], -1) / taps.scale if taps else result.v
+    values, own, *_ = variables(decoder, v)
+    pairs = zip(names, own or names, values[0], v[0] * np.ravel(taps.scale) if taps else v[0], strict=False)
+    meanings = {
+        node: f"{name} = {x + 0.0:.6g}" + (f", at {x / u:.5g} a volt" if u and x else "") for node, name, x, u in pairs
+    }
+    return meanings, "The circuit works on a scaled problem. Its other nodes serve the constraints."
 
 
 def answers_json(solution: hc.Solution) -> dict[str, Any]:
@@ -120,6 +161,8 @@ def _say_best(solution: hc.Solution) -> None:
         mean = np.mean(solution.objectives[answers.valid])
         spread = f" (the {goal}, in {counted(hits, 'run')}; mean {mean:.7g})" if runs > 1 and hits else ""
         rows = [("objective", f"{solution.objective:.12g}{spread}"), ("solution", brief(solution.solution, 500)), *rows]
+        if "scores" in answers.details:  # a contest, whose solution counts its neurons from 0
+            rows.insert(2, ("left on", " ".join(f"y{k + 1}" for k in np.ravel(answers.solution[solution.best])[:40])))
     rows += _watched(solution.result)
     shown = solution.details if solution.best is not None else {}
     say_table(rows + [(name.replace("_", " "), brief(value)) for name, value in shown.items() if np.ndim(value) == 0])
@@ -134,7 +177,7 @@ def _watched(result: hc.Result) -> list[tuple[str, str]]:
         rows.append(("target", hits))
         if len(curve.t):
             best = curve.time_to_solution.argmin()
-            least, length = (quantity(times[best], "s") for times in (curve.time_to_solution, curve.t))
+            least, length = (_time(result, times[best]) for times in (curve.time_to_solution, curve.t))
             rows.append(("time to solution", f"{least} of circuit time for 99%, in runs of {length}"))
     return rows
 

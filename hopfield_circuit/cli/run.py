@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -57,25 +56,19 @@ def run(
         experiment = experiment.with_imperfections(chips=1 if chips is None else chips, first_chip=chip or 0)
     given = {"runs": runs, "seed": seed, "method": method}
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if added := experiment.settings.record is None and recording.wanted(out, plot):
+    if experiment.settings.record is None and recording.wanted(out):
         each = max(runs or experiment.settings.count(), experiment.circuit.runs)
         total = each * experiment.imperfections.chips if experiment.imperfections else each
-        settings["record"] = recording.for_a_picture(experiment.circuit, experiment.settings, total)
+        settings["record"] = recording.for_a_file(experiment.circuit, experiment.settings, total)
     with progress_bar("Simulating") as progress:
-        # Hardware runs on parts of its own, which its pictures refer to.
-        built = experiment.is_hardware and plot is not None
-        subject = experiment.all_chips(**settings) if built else experiment
         if after is None:
-            result = subject.run(threads=threads, progress=progress, **({} if built else settings))
+            result = experiment.run(threads=threads, progress=progress, **settings)
         else:
             result = experiment.resume(hc.load_result(after), threads=threads, progress=progress, **settings)
     encoding = experiment.encoding and experiment.encoding.claimed_under(settings)
-    solution = None if encoding is None else hc.Solution(subject.answers(result), result, encoding)
+    solution = None if encoding is None else hc.Solution(experiment.answers(result), result, encoding)
 
-    if out is not None:
-        hc.save(replace(result, trace=None) if added and recording.is_table(out) else result, out)
-    if plot is not None:
-        hc.plot.save(hc.plot.summary(solution or result, subject.circuit, title=experiment.title), plot)
+    recording.write(solution or result, out, plot, experiment.title)
     images = _write_images(solution, image, experiment.files) if solution and image else []
     if json:
         chip_of_run = {"chip": _chips(experiment, result)} if experiment.imperfections else {}
@@ -142,7 +135,7 @@ def _describe(experiment: hc.Experiment, result: hc.Result, solution: hc.Solutio
         first, *_, last = _chips(experiment, result) * 2
         say(f"On chip {first}." if first == last else f"On chips {first} to {last}, one after the other.")
     if solution is None or (result.runs == 1 and 0 < len(result.nodes) <= reports.MOST_NODES):
-        reports.say_voltages(result)
+        reports.say_voltages(result, solution)
     if solution is not None:
         say()
         reports.say_answers(solution)

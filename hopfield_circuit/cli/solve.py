@@ -73,18 +73,15 @@ def solve(
         stated: dict[str, Any] = {name: value for name, value in (("runs", runs), ("seed", seed)) if value is not None}
         hc.export(hc.Experiment.from_problem(problem, encoding=encoding), netlist, **stated, **watching)
     record = None
-    if recording.wanted(out, plot):
-        record = recording.for_a_picture(encoding.circuit, encoding.settings, runs, outputs=False)
+    if recording.wanted(out):
+        record = recording.for_a_file(encoding.circuit, encoding.settings, runs, outputs=False)
     with progress_bar("Annealing") as progress:
         solution = hc.solve(
             encoding, runs=runs, seed=seed, threads=threads, progress=progress, record=record, **watching
         )
     solution = replace(solution, seconds=encoding_seconds + solution.seconds)
 
-    if out is not None:
-        hc.save(replace(solution.result, trace=None) if recording.is_table(out) else solution.result, out)
-    if plot is not None:
-        hc.plot.save(hc.plot.summary(solution, title=f"{kind} {file.name}"), plot)
+    recording.write(solution, out, plot, f"{kind} {file.name}")
     if json:
         how = {"seed": solution.seed, "seconds": solution.seconds, "method": solution.result.method}
         print_json({"read": read} | reports.answers_json(solution) | how)

@@ -11,7 +11,7 @@ from hopfield_circuit.cli.explaining import Case, Gain, begin, finish
 from hopfield_circuit.cli.options import Chip, Json, Netlist, Plot, Set, Threads, whole
 from hopfield_circuit.cli.printing import brief, say, say_table
 from hopfield_circuit.cli.progress import progress_bar
-from hopfield_circuit.display import counted, quantity
+from hopfield_circuit.display import counted, in_units
 
 _MOST_ROWS, _MOST_NODES = 40, 8
 Effort = Annotated[float, Parameter(help="Scales how long equilibria are sought; 1 is the default.")]
@@ -56,7 +56,13 @@ def equilibria(
         for k in range(min(len(found), _MOST_ROWS)):
             kind = found.stability[k] + (f", {counted(found.growing[k], 'mode')}" if found.growing[k] else "")
             kind += ", not a corner" * bool(found.stable[k] and found.saturated.any() and not found.saturated[k])
-            rows.append([kind, quantity(found.energy[k], "W"), *(_volts(found.nodes[name][k]) for name in names)])
+            rows.append(
+                [
+                    kind,
+                    in_units(found.energy[k], experiment.units.energy),
+                    *(_volts(found.nodes[name][k]) for name in names),
+                ]
+            )
             if answers:
                 rows[-1].append(brief(answers.solution[k], 20, 4) + " (invalid)" * (not answers.valid[k]))
         _say_rows(["", "energy", *names, *["answer"] * bool(answers)], rows, len(found))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -22,9 +23,11 @@ from hopfield_circuit.document.overrides import as_tree
 from hopfield_circuit.document.parsing import parse, read_yaml
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.files.text import read_text
+from hopfield_circuit.hardware.chips import Design
 from hopfield_circuit.hints import Dataset
 from hopfield_circuit.netlist import Netlist
 from hopfield_circuit.problems.encoding import Answers, Encoding, Problem
+from hopfield_circuit.setups.repeatable import OWN_UNITS, Repeatable, Units
 from hopfield_circuit.setups.setup import Progress, Setup
 from hopfield_circuit.setups.solve import Solution, encode
 from hopfield_circuit.simulation.continuing import continued, require_result
@@ -41,6 +44,11 @@ def load(path: str | Path, params: Mapping[str, Any] | None = None) -> Experimen
         return Experiment({}, source, text, params, GivenDeck(text=text, netlist=Netlist()))
     text = read_yaml(path)
     return Experiment(parse(text, path), Source(path, {path: None}), text, params)
+
+
+def _one_run(design: Design, run: int) -> Setup:
+    chip, run = divmod(run, design.runs)
+    return design.with_faults(chips=1, first_chip=design.faults.first_chip + chip).each_chip().take(run)
 
 
 class Experiment(Description):
@@ -105,6 +113,13 @@ class Experiment(Description):
         block = write_encoder(problem) | {"outputs": outputs, "scale": np.asarray(scale).tolist()}
         return self.vary({f"decode.{name}": value for name, value in block.items()})
 
+    @property
+    def units(self) -> Units:
+        """Of its times and energies. An encoder has its own, and keeps its time until a ``time_unit`` is stated."""
+        if self.compiled or (self.realization and self.realization.time_unit != 1):
+            return Units()
+        return Units(time=OWN_UNITS.time) if self.is_hardware else OWN_UNITS
+
     def all_chips(self, **settings: Any) -> Setup:
         """What `run` simulates: every run on the first chip, then every run on the next, and so on."""
         return self.design(**settings).seeded().each_chip()
@@ -114,7 +129,8 @@ class Experiment(Description):
         if name := min(self.params.keys() & settings.keys() - SPECS.keys(), default=None):
             raise InputError(f'is a parameter, not a setting. Write experiment.vary({{"{name}": ...}}).', field=name)
         if self.is_hardware:
-            return self.design(**settings).seeded().run(threads, progress)
+            design = self.design(**settings).seeded()
+            return Repeatable.of(design.run(threads, progress), units=self.units, source=partial(_one_run, design))
         self._require_stop(settings)
         return self.ideal.run(threads=threads, progress=progress, **settings)
 
@@ -135,7 +151,8 @@ class Experiment(Description):
             setup = self.setup(**settings)
         onward = continued(setup.circuit, result, setup.settings)
         given = {name: getattr(setup.settings, name) for name in settings}
-        return simulation.simulate(setup.circuit, onward, threads=threads, progress=progress, **given)
+        result = simulation.simulate(setup.circuit, onward, threads=threads, progress=progress, **given)
+        return Repeatable.of(setup.repeatable(result), units=self.units)
 
     def solve(self, *, threads: int | None = None, progress: Progress | None = None, **settings: Any) -> Solution:
         """Run as `run` does, and decode each run's answer."""

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from hopfield_circuit.networks.cellular import ImageDecoder
 from hopfield_circuit.networks.contest import WinnerDecoder
@@ -12,7 +11,7 @@ from hopfield_circuit.networks.memory import RecallDecoder
 from hopfield_circuit.networks.mexican_hat import ActivityDecoder
 from hopfield_circuit.networks.recurrent import LastOutputDecoder
 from hopfield_circuit.plot.panels import split
-from hopfield_circuit.plot.style import COLORS
+from hopfield_circuit.plot.style import COLORS, caption, round_ticks
 from hopfield_circuit.problems.encoding import Answers
 
 _MOST_CUES = 6
@@ -22,13 +21,25 @@ def winners(ax: Axes, decoder: WinnerDecoder, answers: Answers, run: int) -> Non
     """One run's scores, with the neurons that won picked out."""
     scores = answers.details["scores"][run]
     won, neurons = np.isin(np.arange(len(scores)), answers.solution[run]), np.arange(len(scores))
-    ax.stairs(scores, np.append(neurons, len(scores)) - 0.5, fill=True, color=COLORS[7], alpha=0.6)
+    if len(scores) <= 40:
+        ax.bar(neurons[~won] + 1, scores[~won], color="0.8")
+    else:
+        ax.stairs(scores, np.append(neurons, len(scores)) + 0.5, fill=True, color="0.8")
     if won.any():
-        ax.bar(neurons[won][:1000], scores[won][:1000], 1.0, color=COLORS[0], edgecolor=COLORS[0], label="left on")
+        ax.bar(neurons[won][:1000] + 1, scores[won][:1000], color=COLORS[0], edgecolor=COLORS[0], label="left on")
         ax.legend(frameon=False, fontsize="small")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="neuron", ylabel="score")
-    ax.set_title(f"run {run}: {answers.details['status'][run]}", fontsize="small")
+    _name_neurons(ax, len(scores))
+    ax.set_ylabel("score")
+    caption(
+        ax, [f"run {run} of {len(answers.valid):,}" * (len(answers.valid) > 1), str(answers.details["status"][run])]
+    )
+
+
+def _name_neurons(ax: Axes, count: int) -> None:
+    """As the circuit does, from y1."""
+    round_ticks(ax.xaxis, 10, integer=True)
+    ax.xaxis.set_major_formatter(lambda x, _: f"y{x:.0f}" if 1 <= x <= count else "")
+    ax.set(xlabel="neuron", xlim=(0.4, count + 0.6))
 
 
 def bubble(ax: Axes, decoder: ActivityDecoder, answers: Answers, run: int) -> None:
@@ -40,10 +51,10 @@ def bubble(ax: Axes, decoder: ActivityDecoder, answers: Answers, run: int) -> No
             part.set_title(name, fontsize="small")
         return
     for (name, values), color in zip(both.items(), (COLORS[7], COLORS[0]), strict=True):
-        ax.plot(values, "o-" if len(values) < 60 else "-", color=color, label=name)
+        ax.plot(np.arange(len(values)) + 1, values, "o-" if len(values) < 60 else "-", color=color, label=name)
     ax.legend(frameon=False, fontsize="small")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="neuron", ylabel="activity (V)")
+    _name_neurons(ax, len(both["end"]))
+    ax.set_ylabel("activity (V)")
 
 
 def processed(ax: Axes, decoder: ImageDecoder, answers: Answers, run: int) -> None:
@@ -61,8 +72,10 @@ def response(ax: Axes, decoder: LastOutputDecoder, answers: Answers, run: int) -
     sequences = decoder.network.respond()
     for number, outputs in enumerate(sequences[run % len(sequences)].T[: len(COLORS)], 1):
         ax.plot(outputs, "o-" if len(outputs) < 60 else "-", drawstyle="steps-mid", label=f"y{number}")
-    ax.legend(fontsize="small")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(frameon=False, fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
+    round_ticks(ax.xaxis, integer=True)
+    if (count := sequences.shape[-1]) > len(COLORS):
+        caption(ax, [f"the first {len(COLORS)} of {count:,} outputs"], pad=40)
     ax.set(xlabel="step", ylabel="output with exact parts (V)")
 
 
@@ -91,4 +104,5 @@ def recalled(ax: Axes, decoder: RecallDecoder, answers: Answers, run: int) -> No
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     tally = Counter(status.tolist()).most_common()
-    ax.set_title(", ".join(f"{count:,} {name}" for name, count in tally), fontsize="small")
+    some = f"the first {shown} of {runs:,} cues are shown" * (shown < runs)
+    caption(ax, [", ".join(f"{count:,} {name}" for name, count in tally), some])

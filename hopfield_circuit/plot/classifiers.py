@@ -24,6 +24,10 @@ def error_curve(network: Feedforward, *, ax: Axes | None = None) -> Figure:
         raise InputError("the network was not trained here, so it has no error curve. Give it a train option.")
     ax, errors = axes_or_new(ax), history.errors
     ax.plot(np.arange(len(errors)) + 1, errors, marker="." if len(errors) < 50 else "", color=COLORS[0])
+    if (np.diff(errors) > 0.01 * errors[1:]).sum() > 50:  # or it would be a block of colour
+        ax.lines[-1].set(alpha=0.35, linewidth=0.5)
+        ax.plot(np.arange(len(errors)) + 1, np.minimum.accumulate(errors), color=COLORS[0], label="lowest so far")
+        ax.legend(frameon=False, fontsize="x-small", handlelength=1)
     if errors.min() > 0 and errors.max() > 10 * errors.min():
         ax.set_yscale("log")
     else:

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from hopfield_circuit.display import counted
 from hopfield_circuit.plot.style import COLORS, label_axis, new_figure
@@ -42,7 +42,7 @@ def draw(ax: Axes, decoder: CodeDecoder, answers: Answers, run: int) -> None:
     _ideal(ax, decoder.bits, decoder.low, decoder.lsb)
     undecided = answers.details["undecided_bits"] > 0
     for where, marker, name, color in (
-        (answers.valid, ".", "right", COLORS[0]),
+        (answers.valid, "o" if len(undecided) <= 64 else ".", "right", COLORS[0]),
         (~answers.valid & ~undecided, "x", "wrong", COLORS[1]),
         (undecided, "+", "undecided", COLORS[3]),
     ):
@@ -54,7 +54,15 @@ def draw(ax: Axes, decoder: CodeDecoder, answers: Answers, run: int) -> None:
 
 def _ideal(ax: Axes, bits: int, low: float, lsb: float) -> None:
     codes = np.linspace(0, 2**bits - 1, min(2**bits, 1024))
-    ax.step(low + lsb * codes, codes, where="mid", color=COLORS[7], linewidth=3, alpha=0.4, label="ideal")
-    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.step(
+        low + lsb * codes,
+        codes,
+        where="mid",
+        color=COLORS[7],
+        linewidth=1.2 if bits > 4 else 2.5,
+        alpha=0.8,
+        label="ideal",
+    )
+    ax.yaxis.set_major_locator(MultipleLocator(2 ** max(bits - 3, 0)))
     label_axis(ax.xaxis, "input", "V")
     label_axis(ax.yaxis, "code")

@@ -1,6 +1,6 @@
 """The energy of a two-neuron circuit as a map, with the paths that runs take across it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,13 +10,22 @@ from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Array, Circuit, as_signal
 from hopfield_circuit.circuit.circuit import require_circuit
 from hopfield_circuit.errors import InputError
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, label_axis, legend
-from hopfield_circuit.plot.transient import output_name, result_of
+from hopfield_circuit.plot.progress import ENERGY
+from hopfield_circuit.plot.style import COLORS, axes_or_new, caption, color_bar, figure_of, label_axis, legend_above
+from hopfield_circuit.plot.transient import result_of
+from hopfield_circuit.setups.closeups.closeups import closeups, setup_of
+from hopfield_circuit.setups.repeatable import Units, units_of
 from hopfield_circuit.setups.solve import Solution
 from hopfield_circuit.simulation.result import Result
 
 _GRID = 81
 _MOST_PATHS = 64
+
+
+def has_landscape(circuit: Circuit) -> bool:
+    """Whether the circuit is two neurons with an energy."""
+    two_states = circuit.n == 2 and not circuit.instant.any()
+    return two_states and bool(np.isfinite(simulation.evaluate(circuit.take(0), np.zeros((1, 2))).energy).all())
 
 
 def landscape(
@@ -50,12 +59,10 @@ def landscape(
     x, y = (state.v if plane == "v" else grid).T.reshape(2, _GRID, _GRID)
     ax = axes_or_new(ax, (5.8, 4.8))
     contours = ax.contourf(x, y, state.energy.reshape(_GRID, _GRID), levels=20, cmap="Blues_r")
-    label_axis(figure_of(ax).colorbar(contours, ax=ax).ax.yaxis, f"energy E at gain {gain:.3g}", "W")
-    names = [f"{'V' if plane == 'v' else 'u'}[{unit}]" for unit in range(2)]
+    color_bar(ax, contours, f"{ENERGY} at gain {gain:.3g}", (units_of(runs) if runs else Units()).energy)
+    names = [_name(circuit, unit, plane) for unit in range(2)]
     if runs is not None:
         _paths(ax, runs, plane)
-        if plane == "v" and runs.trace is not None and len(runs.trace.units) == 2:
-            names = [output_name(runs.trace, column) for column in np.argsort(runs.trace.units).tolist()]
     for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=True):
         label_axis(axis, name, "V")
     return figure_of(ax)
@@ -88,14 +95,28 @@ def _samples(circuit: Circuit, gain: float, plane: str, result: Result | None) -
     return samples
 
 
+def _name(circuit: Circuit, unit: int, plane: str) -> str:
+    """That of a node which carries the unit's output or input."""
+    if probes := circuit.probes if plane == "u" else circuit.nodes:
+        own, other = (probes.from_v, probes.from_u) if plane == "v" else (probes.from_u, probes.from_v)
+        same = (own.matrix().toarray() == np.eye(2)[unit]).all(axis=1) & (np.diff(other.indptr) == 0)
+        if same.any():
+            return probes.names[int(same.argmax())]
+    return f"{'output' if plane == 'v' else 'input'} {unit if circuit.names is None else 'of ' + circuit.names[unit]}"
+
+
 def _paths(ax: Axes, result: Result, plane: str) -> None:
     shown = np.flatnonzero(~result.failed)[:_MOST_PATHS]
     ends = getattr(result, plane)[shown]
     handles = {"end": ax.plot(*ends.T, "o", color=COLORS[1], markeredgecolor="white", zorder=4, clip_on=False)[0]}
+    paths: list[Any] = []
     if result.trace is not None and len(result.trace.units) == 2:
-        x, y = getattr(result.trace, plane)[shown][..., np.argsort(result.trace.units)].T
-        ax.plot(x, y, color=COLORS[1], linewidth=1.1)
-        handles = {
-            "start": ax.plot(x[0], y[0], "o", color=COLORS[1], markerfacecolor="white", markersize=4)[0]
-        } | handles
-    legend(ax, list(handles.values()), list(handles), loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+        paths = list(getattr(result.trace, plane)[shown][..., np.argsort(result.trace.units)])
+    elif plane == "v" and setup_of(result, 0):
+        paths = [np.transpose(list(closeup.outputs.values())) for closeup in closeups(result, None, [0, 1])]
+    for path in paths:
+        ax.plot(*path.T, color=COLORS[1], linewidth=1.1)
+        handles["start"] = ax.plot(*path[0], "o", color=COLORS[1], markerfacecolor="white", markersize=4)[0]
+    legend_above(ax, list(handles.values())[::-1], list(handles)[::-1])
+    if max(len(paths), 1) < result.runs:
+        caption(ax, [f"{len(paths)} paths and {len(ends)} ends of {result.runs:,} runs"], pad=18)

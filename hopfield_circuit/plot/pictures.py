@@ -1,20 +1,24 @@
 """Which picture shows which kind of answer."""
 
 from collections.abc import Callable
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hopfield_circuit.circuit import Array
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, label_axis
+from hopfield_circuit.plot.style import COLORS, axes_or_new, caption, figure_of, label_axis, round_ticks
+from hopfield_circuit.plot.values import draw_values
+from hopfield_circuit.setups.closeups.closeups import closeups
+from hopfield_circuit.setups.closeups.readings import program_of
 from hopfield_circuit.setups.solve import Solution
 
 # The name of a decoder's class, and "module:function" in this folder. The function is called as
 # ``function(ax, decoder, answers, run)``, where `run` is the best valid run, or 0 if there is none.
+# One that has a parameter `closeup` is also given the way that this run took.
 PICTURES: dict[str, str] = {
     "CodeDecoder": "converters:draw",
     "TourDecoder": "tours:draw",
@@ -29,6 +33,10 @@ PICTURES: dict[str, str] = {
     "ParameterDecoder": "applications:prediction",
     "MatchDecoder": "applications:matches",
     "DisparityDecoder": "applications:disparity",
+    "SignDecoder": "graphs:spins",
+    "EnergyDecoder": "shapes:draw",
+    "Formula": "values:clauses",
+    "ProgramDecoder": "programs:draw",
     # one line for each kind of answer
 }
 
@@ -38,24 +46,33 @@ def picture_for(decoder: Any) -> Callable[..., None] | None:
     for kind in type(decoder).__mro__:
         if kind.__name__ in PICTURES:
             return resolve_name(f"{__package__}.{PICTURES[kind.__name__]}")
-    return None
+    return resolve_name(f"{__package__}.programs:draw") if program_of(decoder) is not None else None
 
 
 def answer(solution: Solution, *, ax: Axes | None = None) -> Figure:
-    """The best answer, such as a tour. With no picture of its own: one run's values, or many runs' objectives."""
-    ax = axes_or_new(ax)
-    if draw := picture_for(solution.encoding.decoder):
-        draw(ax, solution.encoding.decoder, solution.answers, solution.best or 0)
+    """The best answer, drawn as what it is: a tour, a cut, a board, a region. Any other is drawn as its values."""
+    ax, decoder, run = axes_or_new(ax, (6.2, 4.8)), solution.encoding.decoder, solution.best or 0
+    if draw := picture_for(decoder):
+        found = closeups(solution.result, run, alone=True) if "closeup" in signature(draw).parameters else []
+        draw(ax, decoder, solution.answers, run, *found)
         return figure_of(ax)
-    if solution.result.runs == 1 and solution.solution is not None:
-        ax.plot(np.ravel(solution.solution), "o", color=COLORS[0], markersize=4)
-        ax.set(xlabel="variable", ylabel="value")
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    else:
-        histogram(ax, solution.objectives, "objective")
+    values = np.ravel(solution.answers.solution[run])
+    if values.dtype.kind in "biuf":
+        draw_values(ax, values.astype(float))
     valid = f"{solution.answers.valid.sum():,} of {solution.result.runs:,} runs valid"
-    ax.set_title(valid if solution.best is None else f"best {solution.objective:.10g}, {valid}", fontsize="small")
+    caption(ax, [f"objective {solution.objective:.10g}" * (solution.best is not None), valid])
     return figure_of(ax)
+
+
+def distinct(values: Array) -> int:
+    """How many different finite values there are, to five digits. One makes no histogram."""
+    return len(np.unique(_rounded(values[np.isfinite(values)])))
+
+
+def _rounded(values: Array) -> Array:
+    if (values % 1 == 0).all():
+        return values
+    return values.min() + (size := abs(values).max()) * np.round((values - values.min()) / size, 5)
 
 
 def histogram(ax: Axes, values: Array, quantity: str, unit: str = "") -> None:
@@ -66,13 +83,16 @@ def histogram(ax: Axes, values: Array, quantity: str, unit: str = "") -> None:
         if (values % 1 == 0).all() and max(-low, high) < 2**40:
             width = (high - low) // 30 + 1
             edges = low - 0.5 + width * np.arange(-1, (high - low) // width + 3)
-            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            round_ticks(ax.xaxis, 6, integer=True)
+        elif (gap := np.diff(np.unique(_rounded(values))).min(initial=np.inf)) < np.inf and gap > (high - low) / 80:
+            edges = low + gap * (np.arange(-1, round((high - low) / gap) + 3) - 0.5)
+            round_ticks(ax.xaxis, 6)
         else:
             margin = max(0.02 * (high - low), 1e-4 * max(-low, high))
             edges = np.linspace(low - margin, high + margin, 32)
-            ax.xaxis.set_major_locator(MaxNLocator(5))
+            round_ticks(ax.xaxis, 6)
         ax.stairs(*np.histogram(values, edges), fill=True, color=COLORS[0])
         ax.ticklabel_format(axis="x", useOffset=False)
     label_axis(ax.xaxis, quantity, unit)
     label_axis(ax.yaxis, "runs")
-    ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    round_ticks(ax.yaxis, 5, integer=True)

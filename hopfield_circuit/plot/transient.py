@@ -1,23 +1,24 @@
 """Energy, gain and outputs against time."""
 
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hopfield_circuit.circuit import Array
-from hopfield_circuit.errors import InputError, suggest
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, label_axis, legend
+from hopfield_circuit.errors import InputError
+from hopfield_circuit.plot import progress
+from hopfield_circuit.plot.style import COLORS, axes_or_new, caption, figure_of, label_axis, legend_above
+from hopfield_circuit.plot.timeline import Timeline
+from hopfield_circuit.plot.traces import draw_outputs, is_raster
+from hopfield_circuit.setups.closeups.closeups import closeups
+from hopfield_circuit.setups.repeatable import Closeup, units_of
 from hopfield_circuit.setups.solve import Solution
-from hopfield_circuit.simulation.result import Result, Trace
-
-MOST_RUNS = 24  # drawn one by one
-_MOST_NAMES = 12  # in a legend
-_MOST_CURVES = 200
+from hopfield_circuit.simulation.result import Result
 
 
 def result_of(subject: Result | Solution) -> Result:
@@ -28,42 +29,52 @@ def result_of(subject: Result | Solution) -> Result:
     return result
 
 
-def _trace(result: Result) -> Trace:
-    if result.trace is None:
+def featured(subject: Result | Solution) -> int | None:
+    """The run that a picture is about, if there is a reason to choose one."""
+    return getattr(subject, "best", None)
+
+
+def _required(found: list[Closeup]) -> list[Closeup]:
+    if not found:
         raise InputError("the result holds no trajectories. Run it with record=True.")
-    return result.trace
+    return found
 
 
-def _time_axis(ax: Axes, trace: Trace) -> None:
-    if trace.t.min() > 0 and 10 * np.median(trace.t) < trace.t.max():  # samples spread over decades
-        ax.set_xscale("log")
-    label_axis(ax.xaxis, "time", "s")
+def notes_on(subject: Result | Solution, closeup: Closeup, timeline: Timeline, more: Sequence[str] = ()) -> list[str]:
+    """Which run is shown, and all that is not."""
+    result = result_of(subject)
+    has_inputs = isinstance(subject, Solution) and hasattr(subject.encoding.decoder, "take")
+    best = " (best)" * (closeup.run == featured(subject) and not has_inputs)
+    which = f"run {closeup.run} of {result.runs:,}{best}" * (result.runs > 1)
+    failed = f"it ended early: {result.status[closeup.run]}" * bool(result.failed[closeup.run])
+    return [which, *more, failed, closeup.words.get("left out", ""), timeline.note, closeup.words.get("caveat", "")]
 
 
 def energy(subject: Result | Solution, *, gain: bool = True, ax: Axes | None = None) -> Figure:
-    """The energy against time, with the gain schedule on a second axis. An ensemble is drawn as a median in a band.
+    """The energy against time, with any gain schedule on a second axis. A recorded ensemble is a median in a band.
 
-    ``E`` is in watts: conductances times voltages squared.
+    ``E`` is a Lyapunov function, in conductances times voltages squared, and not the power that the circuit draws.
     """
     result = result_of(subject)
-    trace = _trace(result)
-    if not np.isfinite(trace.energy).any():
+    found, trace = _required(closeups(result, featured(subject))), result.trace
+    recorded = trace is not None and np.isfinite(trace.energy).any()
+    if "energy" not in found[0].progress and not recorded:
         raise InputError("the result holds no energy: it was not recorded, or is undefined for this circuit.")
-    ax = axes_or_new(ax)
-    if result.runs == 1 or trace.t.ndim > 1:
-        shown = slice(MOST_RUNS)
-        times = np.broadcast_to(trace.t, trace.energy.shape)
-        handles: list = ax.plot(times[shown].T, trace.energy[shown].T, color=COLORS[0])[:1]
-        names = ["energy" if result.runs <= MOST_RUNS else f"first {MOST_RUNS} of {result.runs:,} runs"]
+    ax, timeline, unit = axes_or_new(ax), Timeline.of(result, found), units_of(result).energy
+    if trace and recorded and trace.t.ndim == 1 and (result.runs > 1 or "energy" not in found[0].progress):
+        timeline = replace(timeline, low=timeline.low if timeline.log else trace.t[0], high=trace.t[-1] or 1.0)
+        handles, names = _band(ax, trace.t / timeline.step, trace.energy)
+        label_axis(ax.yaxis, progress.ENERGY, unit)
+        notes = [f"{len(trace.t):,} recorded samples"]
     else:
-        handles, names = _band(ax, trace.t, trace.energy)
-    _time_axis(ax, trace)
-    label_axis(ax.yaxis, "energy E", "W")
-    ax.margins(x=0)
-    if gain:
-        handles.append(_gain(ax.twinx(), trace))
+        handles, names = progress.energy(ax, found, timeline, unit)
+        notes = notes_on(subject, replace(found[0], words={"caveat": found[0].words.get("caveat", "")}), timeline)
+    if gain and "gain" in found[0].schedules:
+        handles.append(_gain(ax.twinx(), found[0].t / timeline.step, found[0].schedules["gain"]))
         names.append("gain")
-    legend(ax, handles, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1, handlelength=1.4)
+    timeline.label(ax)
+    legend_above(ax, handles, names)
+    caption(ax, notes, pad=18)
     return figure_of(ax)
 
 
@@ -71,25 +82,23 @@ def _band(ax: Axes, t: Array, energies: Array) -> tuple[list, list[str]]:
     quantile = np.quantile if np.isfinite(energies).all() else np.nanquantile
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # times by which every run has failed
         low, lower, median, upper, high = quantile(energies, [0, 0.25, 0.5, 0.75, 1], axis=0)
+    (line,) = ax.plot(t, median, color=COLORS[0], zorder=3)
+    if len(energies) == 1:
+        return [line], ["energy"]
     whole = ax.fill_between(t, low, high, color=COLORS[0], alpha=0.15, linewidth=0)
     half = ax.fill_between(t, lower, upper, color=COLORS[0], alpha=0.35, linewidth=0)
-    (line,) = ax.plot(t, median, color=COLORS[0])
     return [line, half, whole], ["median", "middle half", f"all {len(energies):,} runs"]
 
 
-def _gain(ax: Axes, trace: Trace) -> Line2D:
-    times, gains = (np.atleast_2d(array)[:MOST_RUNS] for array in np.broadcast_arrays(trace.t, trace.gain))
-    lines = ax.plot(times.T, gains.T, color=COLORS[1], linestyle="--", linewidth=1.2)
+def _gain(ax: Axes, t: Array, gains: Array) -> Line2D:
+    (line,) = ax.plot(t, gains, color=COLORS[1], linestyle="--", linewidth=1.2)
     if 0 < 20 * gains.min() <= gains.max():
         ax.set_yscale("log")
-    elif gains.min() == gains.max() > 0:
-        ax.set_ylim(0, 1.1 * gains.max())
-    ax.margins(x=0)
     label_axis(ax.yaxis, "gain")
     ax.yaxis.label.set_color(COLORS[1])
     ax.tick_params(axis="y", which="both", colors=COLORS[1])
     ax.spines["top"].set_visible(False)
-    return lines[0]
+    return line
 
 
 def outputs(
@@ -101,72 +110,23 @@ def outputs(
 ) -> Figure:
     """Voltages against time: the named `nodes`, or the outputs of the units with those numbers.
 
-    By default these are the nodes recorded by name, or else the amplifiers' outputs.
-    The first runs are overlaid unless `run` picks one.
+    By default these are the nodes recorded by name, or else the amplifiers' outputs. A few are stacked as on a scope,
+    with some more runs behind them unless `run` picks one. Many or noisy ones make a raster.
     """
     result = result_of(subject)
-    trace = _trace(result)
     if run is not None and not 0 <= run < result.runs:
         raise InputError(f"is {run}. Give a number from 0 to {result.runs - 1}.", field="run")
-    wanted = _default_nodes(result, trace) if nodes is None else [nodes] if isinstance(nodes, str) else nodes
-    curves = _chosen(trace, wanted)
-    if not curves:
+    wanted = [nodes] if isinstance(nodes, str) else None if nodes is None else list(nodes)
+    found = _required(closeups(result, featured(subject) if run is None else run, wanted, alone=run is not None))  # type: ignore[arg-type]
+    if not found[0].outputs:
         raise InputError("the result holds no node's trajectory. Run it with record=True.")
-    first = min(result.runs, MOST_RUNS, max(1, 4 * MOST_RUNS // len(curves)))
-    runs = list(range(first)) if run is None else [run]
-    times = np.broadcast_to(trace.t, trace.energy.shape)[runs]
-    clocked = result.settings.clock is not None
-    ax = axes_or_new(ax)
-    handles = []
-    for index, values in enumerate(curves.values()):
-        color, style = COLORS[index % len(COLORS)], "--" if len(COLORS) <= index < len(curves) <= _MOST_NAMES else "-"
-        handles += ax.plot(times[0], values[runs[0]], style, color=color, linewidth=1.4 if index < _MOST_NAMES else 0.7)
-        if clocked:
-            handles[-1].set_drawstyle("steps-post")
-        if runs[1:]:
-            t, v = times[1:], values[runs[1:]]
-            if clocked:
-                t, v = t.repeat(2, axis=1)[:, 1:], v.repeat(2, axis=1)[:, :-1]
-            ax.add_collection(LineCollection(list(np.dstack([t, v])), colors=color, alpha=0.3, linewidths=0.8))
-    ax.margins(x=0)
-    ax.autoscale_view()
-    _time_axis(ax, trace)
-    label_axis(ax.yaxis, "voltage", "V")
-    if len(curves) <= _MOST_NAMES:
-        legend(ax, handles, list(curves), loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.4)
-    some = nodes is None and not isinstance(wanted[0], str) and len(curves) < result.u.shape[1]
-    notes = [f"{len(curves)} of {result.u.shape[1]:,} outputs"] if some else []
-    if result.runs > len(runs):
-        notes.append(f"first {first} of {result.runs:,} runs" if runs[1:] else f"run {runs[0]} of {result.runs:,}")
-    ax.set_title(", ".join(notes), fontsize="small")
+    timeline = Timeline.of(result, [replace(closeup, progress={}) for closeup in found])
+    ax = axes_or_new(ax, (6.6, max(4.0, 1.0 + height_of(found[0], timeline))))
+    caption(ax, notes_on(subject, found[0], timeline, draw_outputs(ax, found, timeline)))
+    timeline.label(ax)
     return figure_of(ax)
 
 
-def _chosen(trace: Trace, nodes: Sequence[str] | Sequence[int]) -> dict[str, Array]:
-    """The curves to draw, each ``(runs, times)``, by name."""
-    curves: dict[str, Array] = {}
-    for node in nodes:
-        if isinstance(node, str) and node in trace.nodes:
-            curves[node] = trace.nodes[node]
-        elif not isinstance(node, str) and node in trace.units:
-            column = int(np.argmax(trace.units == node))
-            name = output_name(trace, column, curves) if len(nodes) <= _MOST_NAMES else f"V[{node}]"
-            curves[name] = trace.v[..., column]
-        else:
-            raise InputError(f'"{node}" was not recorded. {suggest(str(node), trace.nodes)}', field="nodes")
-    return curves
-
-
-def _default_nodes(result: Result, trace: Trace) -> Sequence[str] | Sequence[int]:
-    """The nodes that were recorded by name; else the recorded units."""
-    asked = getattr(result.settings.record, "nodes", None)
-    named = asked is not None and len(asked) and isinstance(asked[0], str)
-    return trace.nodes.names[:_MOST_CURVES] if named or not len(trace.units) else trace.units[:_MOST_CURVES].tolist()
-
-
-def output_name(trace: Trace, column: int, taken: Container[str] = ()) -> str:
-    """The name of a node, not yet `taken`, that carries a recorded unit's output; else ``V[unit]``."""
-    output = trace.v[:MOST_RUNS, :, column, None]
-    same = np.isclose(trace.nodes.array[:MOST_RUNS], output, 1e-12, 0, equal_nan=True).all(axis=(0, 1))
-    names = (trace.nodes.names[place] for place in np.flatnonzero(same).tolist())
-    return next((name for name in names if name not in taken), f"V[{trace.units[column]}]")
+def height_of(closeup: Closeup, timeline: Timeline) -> float:
+    """The inches that its outputs need."""
+    return 2.5 if is_raster(closeup, timeline) else max(1.5, 0.42 * len(closeup.outputs))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from hopfield_circuit.circuit.settings import checked
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.netlist import Compiled, Netlist, compile_netlist
 from hopfield_circuit.problems.encoding import Answers, Encoding
+from hopfield_circuit.setups.repeatable import OWN_UNITS, Repeatable, Units
 from hopfield_circuit.setups.units import UnitNames
 from hopfield_circuit.simulation.result import Result
 
@@ -117,7 +118,16 @@ class Setup:
         changes = UnitNames(self.circuit, self.compiled).resolve(settings)
         if "watch" in changes:
             changes["watch"] = self._bound(checked("watch", changes["watch"]))
-        return simulation.simulate(self.circuit, self.settings, threads=threads, progress=progress, **changes)
+        result = simulation.simulate(self.circuit, self.settings, threads=threads, progress=progress, **changes)
+        return self.repeatable(result)
+
+    def repeatable(self, result: Result) -> Repeatable:
+        """A `result` of this circuit, with what a picture needs to repeat its runs."""
+        units = OWN_UNITS if self.encoding and isinstance(self.model, Circuit) else Units()
+        return Repeatable.of(result, units=units, source=partial(self._one_run, result.settings, result.runs))
+
+    def _one_run(self, settings: Settings, runs: int, run: int) -> Setup | None:
+        return replace(self, settings=settings).take(run) if run < runs else None
 
     def answers(self, result: Result) -> Answers:
         """Each run's answer to the encoded problem. A run that stopped short is invalid, whatever its outputs are."""

@@ -8,6 +8,7 @@ import numpy as np
 from hopfield_circuit import __version__
 from hopfield_circuit.circuit import Settings
 from hopfield_circuit.errors import InputError
+from hopfield_circuit.setups.repeatable import Repeatable, Units, units_of
 from hopfield_circuit.simulation.result import Nodes, Result, Status, Trace
 from hopfield_circuit.simulation.watched import Watched
 
@@ -45,6 +46,23 @@ def stamp(content: str) -> dict[str, Any]:
     return {"hopfield_format": FORMAT, "hopfield_version": __version__, "hopfield_content": content}
 
 
+def facts_of(result: Result) -> dict[str, Any]:
+    """What is stored of a result beside its arrays, its settings and its notes."""
+    time, energy = units_of(result)
+    return stamp("result") | {
+        "seed": result.seed,
+        "method": result.method,
+        "time_unit": time,
+        "energy_unit": energy or "1",
+    }
+
+
+def unit_of(name: str, result: Result) -> str:
+    """That of one of `ARRAYS`. An encoder has units of its own."""
+    unit, own = ARRAYS[name][1], units_of(result)
+    return own.time if unit == "s" else "" if unit == "W" and not own.energy else unit
+
+
 def content_of(attributes: Mapping[str, Any]) -> str:
     """What a file's stamp says it holds, if this release can read it."""
     if "hopfield_format" not in attributes:
@@ -76,8 +94,8 @@ def arrays_of(result: Result) -> dict[str, np.ndarray]:
     return arrays
 
 
-def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], settings: Settings) -> Result:
-    """The inverse of `arrays_of`. `facts` holds the method, seed and notes."""
+def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], settings: Settings) -> Repeatable:
+    """The inverse of `arrays_of`. `facts` holds the method, seed, notes and units."""
     sizes: dict[str, int] = {}
     for name, values in arrays.items():
         for axis, size in zip(dimensions(name, values), values.shape, strict=True):
@@ -90,7 +108,9 @@ def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], sett
         curves = {name: arrays[f"trace_{name}"] for name in ("u", "v", "energy", "gain")}
         nodes = Nodes(arrays["trace_node"].tolist(), arrays["trace_voltage"])
         trace = Trace(t=arrays["t"], units=arrays["trace_unit"].astype(np.int64), nodes=nodes, **curves)
-    return Result(
+    time, energy = str(facts.get("time_unit", Units().time)), str(facts.get("energy_unit", Units().energy))
+    return Repeatable(
+        units=Units(time, "" if energy == "1" else energy),
         **{name: arrays[name] for name in ("u", "v", "energy", "settling_time")},
         status=arrays["status"].astype(str),
         steps=arrays["steps"].astype(np.int64),

@@ -15,6 +15,7 @@ from hopfield_circuit.files.output import atomic
 from hopfield_circuit.hints import Dataset
 from hopfield_circuit.simulation.result import Result
 from hopfield_circuit.storage import contents
+from hopfield_circuit.storage.closeups import packed, unpacked
 from hopfield_circuit.storage.plain import from_plain, to_plain
 
 
@@ -25,16 +26,19 @@ def save_result(result: Result, path: str | Path) -> None:
     aside: dict[str, np.ndarray] = {}
     settings = json.dumps(to_plain(result.settings, aside))
     with _writing(path) as target, h5netcdf.File(target, "w") as file:
-        file.attrs.update(contents.stamp("result"))
-        file.attrs.update(seed=result.seed, method=result.method, notes=json.dumps(result.notes), settings=settings)
+        file.attrs.update(contents.facts_of(result))
+        file.attrs.update(notes=json.dumps(result.notes), settings=settings)
         for name, values in contents.arrays_of(result).items():
             variable = _put(file, name, contents.dimensions(name, values), values)
-            if unit := contents.ARRAYS[name][1]:
+            if unit := contents.unit_of(name, result):
                 variable.attrs["units"] = unit
-        if aside:
-            group = file.create_group("settings")
-            for name, values in aside.items():
+        about, curves = packed(getattr(result, "closeups", ()))
+        for title, arrays in (("settings", aside), ("closeups", curves)):
+            group = file.create_group(title) if arrays else None
+            for name, values in arrays.items():
                 _put(group, name, tuple(f"{name}_axis{axis}" for axis in range(values.ndim)), values)
+        if about:
+            file["closeups"].attrs["about"] = json.dumps(about)
 
 
 def _put(group: Any, name: str, axes: tuple[str, ...], values: np.ndarray) -> Any:
@@ -103,7 +107,11 @@ def load(path: str | Path) -> Any:
             group = file.groups["settings"].variables if "settings" in file.groups else {}
             settings = from_plain(json.loads(facts["settings"]), {name: group[name][...] for name in group})
             arrays = {name: file[name][...] for name in contents.ARRAYS if name in file.variables}
-            return contents.result_from(arrays, facts | {"notes": json.loads(facts["notes"])}, settings)
+            result = contents.result_from(arrays, facts | {"notes": json.loads(facts["notes"])}, settings)
+            if "closeups" in file.groups:
+                stored = file.groups["closeups"]
+                result.closeups.extend(unpacked(json.loads(stored.attrs["about"]), stored.variables, result.runs))
+            return result
     import xarray
 
     dataset = xarray.load_dataset(path, engine="h5netcdf", decode_times=False, decode_timedelta=False)

@@ -86,7 +86,7 @@ def save_result(result: Result, path: str | Path) -> None:
     """A row for the end of each run, then a row for each recorded sample of each run."""
     trace, arrays = result.trace, contents.arrays_of(result)
     samples = 0 if trace is None else trace.t.shape[-1]
-    about = contents.stamp("result") | {"seed": result.seed, "method": result.method, "notes": result.notes}
+    about = contents.facts_of(result) | {"notes": result.notes}
     about |= {"runs": result.runs, "units": result.u.shape[1], "nodes": list(result.nodes), "trace": None}
     if trace is not None:
         shared = [name for name in ("t", "trace_gain") if arrays[name].ndim == 1]

@@ -80,7 +80,7 @@ class Energy(Options):
         penalties = Penalties(objective, rows, domain)
         steps = count_steps(self.steps or (3000 if domain.n <= 50_000 else 500), effort)
         runs = self.runs or next(runs for most, runs in _RUNS if domain.n + len(rows) <= most)
-        decoder = EnergyDecoder(self.sense, domain, objective, rows, self.tolerance)
+        decoder = EnergyDecoder(self.sense, domain, objective, rows, self.tolerance, self.constraints)
         suited = domain.binary.all() and rows.equal.any() and not rows.signs.all() and self.penalty is None
         if len(rows) and (suited if self.memory is None else self.memory):
             return self._encode_with_memory(Memory(penalties), decoder, steps, runs)
@@ -195,6 +195,7 @@ class EnergyDecoder:
     objective: Objective
     rows: Rows
     tolerance: float
+    constraints: Sequence[Constraint] = ()  #: as they were stated, for drawing
 
     def __call__(self, v: Array) -> Answers:
         outputs = v[:, : self.domain.n]
