@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 _PREFIXES = dict(zip(range(-15, 13, 3), ["f", "p", "n", "µ", "m", "", "k", "M", "G", "T"], strict=True))
+UNPREFIXED = ("", "RC", "ticks")  #: an encoder's own units
 _MOST_ITEMS = 12
 _MOST_CHARACTERS = 600
 _CELL = 'style="text-align: left; vertical-align: top; white-space: pre-line"'
@@ -22,9 +23,17 @@ def quantity(value: float, unit: str, digits: int = 4) -> str:
     return f"{value / 10.0**power:.{digits}g} {_PREFIXES[power]}{unit}"
 
 
-def in_units(value: float, unit: str) -> str:
-    """As `quantity`, but an encoder's own units, which are ``RC``, ``ticks`` or none, take no prefix."""
-    return f"{value + 0.0:.4g} {unit}".strip() if unit in ("", "RC", "ticks") else quantity(value, unit)
+def in_units(value: float, unit: str, digits: int = 4) -> str:
+    """As `quantity`, but with no prefix on an encoder's own units."""
+    return f"{value + 0.0:.{digits}g} {unit}".strip() if unit in UNPREFIXED else quantity(value, unit, digits)
+
+
+def unit_in(dataset: Any, name: Any) -> str:
+    """The unit of a sweep's axis or measure as it is shown. An encoder's times and energy are in its own."""
+    unit, about = dataset[name].attrs.get("units", "").replace("ohm", "Ω"), dataset.attrs
+    if name == "energy" and unit == "W":
+        return about.get("energy_unit", "S·V²")
+    return about.get("time_unit", "s") if unit == "s" and name not in dataset.coords else unit
 
 
 def counted(count: int, noun: str) -> str:

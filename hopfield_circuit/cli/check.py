@@ -10,7 +10,7 @@ import hopfield_circuit as hc
 from hopfield_circuit.cli.options import Json, Netlist, Set, assignments
 from hopfield_circuit.cli.printing import print_json, say, say_table
 from hopfield_circuit.cli.reading import load, parts_of
-from hopfield_circuit.display import counted, quantity
+from hopfield_circuit.display import counted, in_units
 
 if TYPE_CHECKING:
     from hopfield_circuit.simulation.report import Analysis
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 def check(file: Netlist, /, *, set: Set = None, json: Json = False) -> int:
     """Compile a netlist and report its parts, symmetry, time constants, stiffness and critical gain."""
+    from hopfield_circuit.setups.repeatable import Units
+
     experiment, read = load(file, assignments(set))
     runnable = experiment.has_stop
     subject = experiment.chips() if experiment.is_hardware and runnable else experiment
@@ -41,7 +43,7 @@ def check(file: Netlist, /, *, set: Set = None, json: Json = False) -> int:
     if experiment.title:
         say(experiment.title)
     rows = [("parts", parts_of(subject)), ("circuit", str(subject.circuit))]
-    rows += _findings(analysis)
+    rows += _findings(analysis, Units.of(experiment).time)
     for which, error in errors.items():
         rows.append(
             (f"weight error, {which}", f"{error['rms']:.2%} rms; at most {error['largest']:.2%} of the largest weight")
@@ -68,11 +70,11 @@ def _weight_errors(experiment: hc.Experiment) -> dict[str, dict[str, float]]:
     return {which: error._asdict() for which, chip in chips.items() if (error := weight_error(design, chip))}
 
 
-def _findings(analysis: Analysis) -> list[tuple[str, str]]:
+def _findings(analysis: Analysis, unit: str) -> list[tuple[str, str]]:
     symmetry = (
         "T is symmetric" if analysis.symmetric else f"T is asymmetric: |T - T'| / |T + T'| = {analysis.asymmetry:.3g}"
     )
-    times = " to ".join(dict.fromkeys(quantity(time, "s") for time in analysis.time_constants))
+    times = " to ".join(dict.fromkeys(in_units(time, unit) for time in analysis.time_constants))
     critical = f"{analysis.critical_gain:.5g}" if math.isfinite(analysis.critical_gain) else "none"
     return [
         ("symmetry", symmetry),

@@ -3,10 +3,11 @@
 import json
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from hopfield_circuit.cli.printing import say, say_table
-from hopfield_circuit.display import quantity
+from hopfield_circuit.display import in_units, unit_in
 from hopfield_circuit.hints import Dataset
 from hopfield_circuit.sweep.dataset import best_point
 from hopfield_circuit.sweep.scaling import TIME, best_law, family_of, scaling, spelt_law, split_settings
@@ -29,16 +30,16 @@ def report(growth: Dataset) -> dict[str, Any]:
 
 def describe(points: Dataset, growth: Dataset, cell: Callable[..., str]) -> None:
     """A row for each size, and the fitted laws. `cell` writes an axis's value."""
-    plain = "instance" not in points.dims
+    plain, time = "instance" not in points.dims, partial(_time, unit=unit_in(points, TIME))
     at = f" at {held}" if (held := _setting(growth, cell)) else ""
     say("\n" * plain + f"Time to solution by size{at}, scoring each run's {growth.attrs['scored']}, with 95% intervals")
     rows = [["size", "instances", "unsolved", "best run length", "median", "first quartile", "third quartile"]]
     for place in range(growth.sizes["size"]):
         own = growth.isel(size=place)
-        times = [[_time(own[TIME + end].values[k]) for end in ("", "_low", "_high")] for k in (1, 0, 2)]
+        times = [[time(own[TIME + end].values[k]) for end in ("", "_low", "_high")] for k in (1, 0, 2)]
         counts = [str(own[name].item()) for name in ("size", "instances", "unsolved")]
         cells = [middle if low == high else f"{middle} ({low} to {high})" for middle, low, high in times]
-        rows.append([*counts, _time(own["run_length"].item()), *cells])
+        rows.append([*counts, time(own["run_length"].item()), *cells])
     say_table(rows)
     if (best := best_law(growth)) is not None:
         laws = [["law", "median", "exponent's interval", "rms residual", ""]]
@@ -46,7 +47,7 @@ def describe(points: Dataset, growth: Dataset, cell: Callable[..., str]) -> None
             law = growth.sel(law=name)
             ends = f"{law['b_low'].item():.3g} to {law['b_high'].item():.3g}" if law["b_low"].notnull() else "-"
             mark = "closest" * (name == best["law"].item() and bool(growth["residual"].any()))
-            fitted = f"{_time(law['a'].item())} x {spelt_law(law)}"
+            fitted = f"{time(law['a'].item())} x {spelt_law(law)}"
             laws.append([name, fitted, ends, f"{math.expm1(law['residual'].item()):.1%}", mark])
         say("")
         say_table(laws)
@@ -64,5 +65,5 @@ def _setting(at: Dataset, cell: Callable[..., str]) -> str:
     return ", ".join(f"{name} = {cell(at, name, held, 0)}" for name in held)
 
 
-def _time(seconds: float) -> str:
-    return quantity(seconds, "s", 3) if math.isfinite(seconds) else "never"
+def _time(seconds: float, unit: str) -> str:
+    return in_units(seconds, unit, 3) if math.isfinite(seconds) else "never"

@@ -54,8 +54,7 @@ def nodes_of(result: hc.Result) -> Mapping[str, np.ndarray]:
 def _time(result: hc.Result, value: float) -> str:
     from hopfield_circuit.setups.repeatable import units_of
 
-    unit = units_of(result).time
-    return in_units(value, "ticks" if unit != "s" and result.settings.clock is not None else unit)
+    return in_units(value, units_of(result).timing(result.settings))
 
 
 def say_voltages(result: hc.Result, solution: hc.Solution | None = None) -> None:

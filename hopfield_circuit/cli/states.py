@@ -40,6 +40,8 @@ def equilibria(
     json: Json = False,
 ) -> int:
     """List the states at which a small circuit can rest, stable or not."""
+    from hopfield_circuit.setups.repeatable import Units
+
     experiment, read = begin(file, set, plot)
     with progress_bar("Searching") as progress:
         found = hc.equilibria(experiment, gain, case=case, chip=chip, effort=effort, progress=progress)
@@ -59,7 +61,7 @@ def equilibria(
             rows.append(
                 [
                     kind,
-                    in_units(found.energy[k], experiment.units.energy),
+                    in_units(found.energy[k], Units.of(experiment).energy),
                     *(_volts(found.nodes[name][k]) for name in names),
                 ]
             )

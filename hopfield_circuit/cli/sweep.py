@@ -16,7 +16,7 @@ from hopfield_circuit.cli.options import Json, Netlist, Out, Plot, Seed, Set, Th
 from hopfield_circuit.cli.printing import print_json, say, say_table
 from hopfield_circuit.cli.progress import progress_bar
 from hopfield_circuit.cli.reading import load
-from hopfield_circuit.display import counted, quantity
+from hopfield_circuit.display import counted, in_units, quantity, unit_in
 from hopfield_circuit.hints import Dataset
 
 _MOST_ROWS, _MOST_NODES = 60, 4
@@ -153,12 +153,12 @@ def _worth_showing(points: Dataset) -> list[Any]:
 def _cell(points: Dataset, name: Any, flat: dict[Any, Any], row: int) -> str:
     from hopfield_circuit.sweep.statistics import percent
 
-    value, unit = flat[name][row].item(), points[name].attrs.get("units", "").replace("ohm", "Ω")
+    value, unit = flat[name][row].item(), unit_in(points, name)
     if isinstance(value, str):
         return value
     if str(name).endswith("_to_solution") and not math.isnan(value):
         shown = [flat[name + ending][row] for ending in ("", "_low", "_high")]
-        middle, low, high = (quantity(x, unit, 3) if math.isfinite(x) else "never" for x in shown)
+        middle, low, high = (in_units(x, unit, 3) if math.isfinite(x) else "never" for x in shown)
         return middle if low == high else f"{middle} ({low} to {high})"
     if not math.isfinite(value):
         return "-" if math.isnan(value) else str(value)
@@ -173,5 +173,5 @@ def _cell(points: Dataset, name: Any, flat: dict[Any, Any], row: int) -> str:
     return (
         quantity(value, unit, 6)
         if name in points.coords
-        else quantity(round(value, 15) if unit == "V" else value, unit)
+        else in_units(round(value, 15) if unit == "V" else value, unit)
     )

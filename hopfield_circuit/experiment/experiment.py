@@ -27,7 +27,7 @@ from hopfield_circuit.hardware.chips import Design
 from hopfield_circuit.hints import Dataset
 from hopfield_circuit.netlist import Netlist
 from hopfield_circuit.problems.encoding import Answers, Encoding, Problem
-from hopfield_circuit.setups.repeatable import OWN_UNITS, Repeatable, Units
+from hopfield_circuit.setups.repeatable import Repeatable, Units
 from hopfield_circuit.setups.setup import Progress, Setup
 from hopfield_circuit.setups.solve import Solution, encode
 from hopfield_circuit.simulation.continuing import continued, require_result
@@ -113,13 +113,6 @@ class Experiment(Description):
         block = write_encoder(problem) | {"outputs": outputs, "scale": np.asarray(scale).tolist()}
         return self.vary({f"decode.{name}": value for name, value in block.items()})
 
-    @property
-    def units(self) -> Units:
-        """Of its times and energies. An encoder has its own, and keeps its time until a ``time_unit`` is stated."""
-        if self.compiled or (self.realization and self.realization.time_unit != 1):
-            return Units()
-        return Units(time=OWN_UNITS.time) if self.is_hardware else OWN_UNITS
-
     def all_chips(self, **settings: Any) -> Setup:
         """What `run` simulates: every run on the first chip, then every run on the next, and so on."""
         return self.design(**settings).seeded().each_chip()
@@ -130,7 +123,7 @@ class Experiment(Description):
             raise InputError(f'is a parameter, not a setting. Write experiment.vary({{"{name}": ...}}).', field=name)
         if self.is_hardware:
             design = self.design(**settings).seeded()
-            return Repeatable.of(design.run(threads, progress), units=self.units, source=partial(_one_run, design))
+            return Repeatable.of(design.run(threads, progress), units=Units.of(self), source=partial(_one_run, design))
         self._require_stop(settings)
         return self.ideal.run(threads=threads, progress=progress, **settings)
 
@@ -152,7 +145,7 @@ class Experiment(Description):
         onward = continued(setup.circuit, result, setup.settings)
         given = {name: getattr(setup.settings, name) for name in settings}
         result = simulation.simulate(setup.circuit, onward, threads=threads, progress=progress, **given)
-        return Repeatable.of(setup.repeatable(result), units=self.units)
+        return Repeatable.of(setup.repeatable(result), units=Units.of(self))
 
     def solve(self, *, threads: int | None = None, progress: Progress | None = None, **settings: Any) -> Solution:
         """Run as `run` does, and decode each run's answer."""

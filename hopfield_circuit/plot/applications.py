@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator
 
-from hopfield_circuit.plot.style import COLORS, figure_of
+from hopfield_circuit.plot.style import COLORS, caption, figure_of, round_ticks
 from hopfield_circuit.problems.decomposition import PulseDecoder
 from hopfield_circuit.problems.encoding import Answers
 from hopfield_circuit.problems.identification import ParameterDecoder
@@ -39,7 +38,9 @@ def prediction(ax: Axes, decoder: ParameterDecoder, answers: Answers, run: int) 
     lines = ax.plot(samples, predicted[:, :8], linewidth=1)
     ax.legend([dots[0], lines[0]], ["recorded", "predicted"], frameon=False, fontsize="small")
     ax.set(xlabel="sample", ylabel="output")
-    ax.set_title(f"rms error {answers.details['rms_error'][run]:.3g}, one step ahead", fontsize="small")
+    some = [f"the first {len(samples)} of {len(present):,} samples" * (len(samples) < len(present))]
+    some += [f"the first 8 of {present.shape[1]:,} outputs" * (present.shape[1] > 8)]
+    caption(ax, [f"rms error {answers.details['rms_error'][run]:.3g}, one step ahead", *some])
 
 
 def matches(ax: Axes, decoder: MatchDecoder, answers: Answers, run: int) -> None:
@@ -51,7 +52,7 @@ def matches(ax: Axes, decoder: MatchDecoder, answers: Answers, run: int) -> None
         ax.plot(match[found], np.flatnonzero(found), "s", color=COLORS[0])
         ax.set(xlabel="scene feature", ylabel="model feature", xlim=(-1, len(scene)), ylim=(len(model), -1))
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(integer=True))
+            round_ticks(axis, integer=True)
         return
     moved, scene = (model @ details["rotation"][run].T + details["shift"][run])[:, :2], scene[:, :2]
     first, second = np.triu_indices(found.sum(), 1)
@@ -72,5 +73,5 @@ def disparity(ax: Axes, decoder: DisparityDecoder, answers: Answers, run: int) -
     highest = decoder.lowest + decoder.costs.shape[2] - 1
     image = ax.imshow(values, cmap=colors, vmin=decoder.lowest, vmax=highest, interpolation="nearest")
     bar = figure_of(ax).colorbar(image, cax=ax.inset_axes((1.03, 0.0, 0.04, 1.0)), label="disparity (pixels)")
-    bar.locator = MaxNLocator(integer=True)
+    round_ticks(bar.ax.yaxis, integer=True)
     ax.set(xlabel="column", ylabel="row")

@@ -16,7 +16,8 @@ from hopfield_circuit.explain.basins import Basins
 from hopfield_circuit.explain.branches import Branches
 from hopfield_circuit.explain.equilibria import Equilibria
 from hopfield_circuit.plot.panels import class_colors
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, label_axis, legend, panel_figure, plain
+from hopfield_circuit.plot.states import broken
+from hopfield_circuit.plot.style import COLORS, axes_or_new, caption, figure_of, label_axis, legend, panel_figure, plain
 
 _MOST_ROWS, _MOST_NAMES = 40, 24
 _FILLS = {"stable": COLORS[0], "unstable": "white", "marginal": COLORS[4]}
@@ -33,7 +34,8 @@ def equilibria(found: Equilibria, *, ax: Axes | None = None) -> Figure:
         ax = axes_or_new(ax, (6.4, 2 + 0.2 * min(len(found), _MOST_ROWS)))
         _in_rows(ax, found)
     sure = "all" if found.complete else "at least"
-    ax.set_title(f"{sure} {len(found):,} at gain {found.gain:.5g}, {found.stable.sum():,} stable", fontsize="medium")
+    count = f"{sure} {len(found):,} equilibri{'um' if len(found) == 1 else 'a'}"
+    ax.set_title(f"{count} at gain {found.gain:.5g}, {found.stable.sum():,} stable", fontsize="medium")
     return figure_of(ax)
 
 
@@ -66,6 +68,10 @@ def branches(found: Branches, node: str | None = None, *, ax: Axes | None = None
     """A bifurcation diagram of one `node`, or of the first few outputs. Unstable stretches are dashed."""
     if node is None and ax is None and len(found.outputs) > 1:
         figure = panel_figure([partial(branches, found, name) for name in found.outputs[:4]], "")
+        some = f"4 of {len(found.outputs):,} outputs; " * (len(found.outputs) > 4)
+        figure.suptitle(some + _extent(found), fontsize="medium")
+        for other in figure.axes:
+            other.set_title("")
         for other in figure.axes[:-1]:
             other.get_legend().remove()  # type: ignore[union-attr]
         return figure
@@ -77,11 +83,16 @@ def branches(found: Branches, node: str | None = None, *, ax: Axes | None = None
         points = [np.zeros((2, 0))]
         for branch in found.branches:
             shown = branch.stable == (kind == "stable")
-            points += [np.where(shown, [branch.values, branch.nodes[node]], np.nan), np.full((2, 1), np.nan)]
+            both, y = np.where(shown, [branch.values, branch.nodes[node]], np.nan), branch.nodes[node]
+            # Arcs meet at one value of the parameter. If they differ there, they are two branches.
+            apart = (np.diff(branch.values) == 0) & (abs(np.diff(y)) > 1e-3 * abs(y).max())
+            points += [np.array([broken(row, apart) for row in both]), np.full((2, 1), np.nan)]
         if np.isfinite(line := np.hstack(points)).any():
             handles[kind] = ax.plot(*line, **{"color": COLORS[0], "linewidth": 2} | style)[0]  # type: ignore[arg-type]
     if found.run:
-        handles["the run"] = ax.plot(found.run[0], found.run[1][node], color=COLORS[4], linewidth=1.2)[0]
+        gains, y = found.run[0], found.run[1][node]
+        smooth = not (abs(np.diff(y)) > 0.1 * np.ptp(y)).any()  # or its line would seem to join the branches
+        handles["the run"] = ax.plot(gains, y, "-" if smooth else ".", color=COLORS[4], linewidth=1.2, markersize=3)[0]
     for kind, (marker, color) in _MARKS.items():
         if marked := [(point.value, point.nodes[node]) for point in found.bifurcations if point.kind == kind]:
             handles[kind] = ax.plot(*np.transpose(marked), marker, color=color, markersize=5, zorder=3)[0]
@@ -91,8 +102,14 @@ def branches(found: Branches, node: str | None = None, *, ax: Axes | None = None
     ax.set(xscale="log" if 0 < 20 * low <= high else "linear", xlim=(low, high))
     label_axis(ax.xaxis, found.over)
     label_axis(ax.yaxis, node, "V")
+    caption(ax, [_extent(found)])
     legend(ax, list(handles.values()), list(handles), ncols=3, **_BELOW)
     return figure_of(ax)
+
+
+def _extent(found: Branches) -> str:
+    count = len(found.branches)
+    return f"{count:,} branch{'es' * (count != 1)}" + ("" if found.complete else " found, and others may be missing")
 
 
 def basins(found: Basins, *, ax: Axes | None = None) -> Figure:

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hopfield_circuit import simulation
 from hopfield_circuit.circuit import Array, IntArray
@@ -12,7 +11,7 @@ from hopfield_circuit.errors import InputError
 from hopfield_circuit.networks.feedforward.layers import off_levels
 from hopfield_circuit.networks.feedforward.network import Feedforward, OutputDecoder
 from hopfield_circuit.plot.panels import class_colors, split
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, legend
+from hopfield_circuit.plot.style import COLORS, axes_or_new, caption, figure_of, legend, round_ticks
 from hopfield_circuit.problems.encoding import Answers
 
 _MOST_POINTS = 3000
@@ -32,7 +31,7 @@ def error_curve(network: Feedforward, *, ax: Axes | None = None) -> Figure:
         ax.set_yscale("log")
     else:
         ax.set_ylim(0, 1.1 * errors.max() or 1)
-    ax.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+    round_ticks(ax.xaxis, 3, integer=True)
     ax.set(xlabel="epoch", ylabel="mean square error")
     ax.set_title(f"{history.rule}\n{'converged' if history.converged else 'did not converge'}", fontsize="small")
     return figure_of(ax)
@@ -62,12 +61,20 @@ def draw(ax: Axes, decoder: OutputDecoder, answers: Answers, run: int) -> None:
     outputs = answers.details["outputs"][:_MOST_POINTS, : len(COLORS)]
     if decoder.targets is None:
         ax.plot(outputs, ".")
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        round_ticks(ax.xaxis, 6, integer=True)
     else:
         targets = decoder.each(decoder.targets, len(answers.valid))[:_MOST_POINTS, : len(COLORS)]
         ax.plot(*[[targets.min(), targets.max()]] * 2, color=COLORS[7])
         ax.plot(targets, outputs, ".")
     ax.set(xlabel="row" if decoder.targets is None else "target (V)", ylabel="output (V)")
+    rows, count = answers.details["outputs"].shape
+    caption(
+        ax,
+        [
+            f"the first {len(outputs):,} of {rows:,} rows" * (len(outputs) < rows),
+            f"the first {len(COLORS)} of {count:,} outputs" * (count > len(COLORS)),
+        ],
+    )
 
 
 def _classes(decoder: OutputDecoder, y: Array) -> IntArray:
@@ -103,5 +110,5 @@ def _regions(ax: Axes, decoder: OutputDecoder, answers: Answers) -> None:
     if count <= 10:
         legend(ax, handles, [str(name) for name in names], loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0)
     ax.set(xlabel=axis_names[0], ylabel=axis_names[1])
-    if decoder.targets is not None:
-        ax.set_title(f"{answers.valid.sum():,} of {len(x):,} right", fontsize="small")
+    right = f"{answers.valid.sum():,} of {len(x):,} right" * (decoder.targets is not None)
+    caption(ax, [right, "× wrong" * (not valid.all()), f"{len(points):,} drawn" * (len(points) < len(x))])

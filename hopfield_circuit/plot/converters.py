@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, MultipleLocator
+from matplotlib.ticker import MultipleLocator
 
 from hopfield_circuit.display import counted
-from hopfield_circuit.plot.style import COLORS, label_axis, new_figure
+from hopfield_circuit.plot.style import COLORS, label_axis, new_figure, round_ticks
 from hopfield_circuit.problems.adc.converter import CodeDecoder
 from hopfield_circuit.problems.adc.staircase import Staircase
 from hopfield_circuit.problems.encoding import Answers
@@ -32,7 +32,7 @@ def staircase(measured: Staircase) -> Figure:
     errors.legend(frameon=False, fontsize="small", ncols=2)
     linear = f"offset {measured.offset_error:.2g} LSB, gain error {measured.gain_error:.2g} LSB"
     errors.set_title(f"{linear}, {counted(len(measured.missing_codes), 'missing code')}", fontsize="small")
-    errors.xaxis.set_major_locator(MaxNLocator(integer=True))
+    round_ticks(errors.xaxis, integer=True)
     errors.set(xlabel="code", ylabel="error (LSB)")
     return figure
 

@@ -22,7 +22,8 @@ def picture_of(subject: Result | Solution, closeup: Closeup | None) -> Callable[
     """What draws the ends, if they say more than the `closeup` and the answer do."""
     if isinstance(subject, Solution):
         differ = not hasattr(subject.encoding.decoder, "take") and distinct(subject.objectives) > 1
-        return partial(_objectives, subject, closeup) if differ else None
+        hit = (watched := subject.result.watched) is not None and distinct(watched.hit_time) > 1
+        return partial(_objectives, subject, closeup) if differ else partial(_hits, subject.result) if hit else None
     if closeup is None or not (closeup.outputs or closeup.progress):
         return partial(_voltages, subject, [])
     if subject.runs <= MOST_RUNS:
@@ -39,6 +40,13 @@ def _objectives(solution: Solution, closeup: Closeup | None, ax: Axes) -> None:
     caption(
         ax, [f"{hits:,} of {runs:,} runs gave the best", f"{runs - valid:,} invalid ones are left out" * (valid < runs)]
     )
+
+
+def _hits(result: Result, ax: Axes) -> None:
+    assert result.watched
+    times = result.watched.hit_time
+    histogram(ax, times, "time to the target", units_of(result).timing(result.settings))
+    caption(ax, [f"{np.isfinite(times).sum():,} of {result.runs:,} runs hit the target"])
 
 
 def _energies(result: Result, ax: Axes) -> None:

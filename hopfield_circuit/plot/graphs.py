@@ -74,13 +74,13 @@ def _placed(
     places = _on_a_circle(classes) if len(edges) > 3 * n else _untangled(edges, n)
     unequal = weights is not None and len(weights) > 0 and np.ptp(weights) > 0
     widths = 0.5 + 2.5 * weights / weights.max() if weights is not None and unequal else np.full(len(edges), 1.6)
-    widths = widths * min(1.0, 6 / np.sqrt(n))
+    widths = widths * min(1.0, 4.5 / np.sqrt(n))
     ax.add_collection(LineCollection(list(places[edges[order]]), colors=strokes[order], linewidths=widths[order]))
-    size = min(20.0, 110 / np.sqrt(n)) if n <= _MOST_NUMBERED else 70 / np.sqrt(n)
-    ax.scatter(*places.T, s=size**2, c=fills, edgecolors="white", zorder=3, clip_on=False)
-    for node in range(n if n <= _MOST_NUMBERED else 0):
+    size = min(20.0, 85 / np.sqrt(n)) if n <= _MOST_NUMBERED else 70 / np.sqrt(n)
+    ax.scatter(places[:, 0], places[:, 1], s=size**2, c=fills, edgecolors="white", zorder=3, clip_on=False)
+    for node, (x, y) in enumerate(places if n <= _MOST_NUMBERED else ()):
         ink = "black" if fills[node, :3] @ [0.3, 0.6, 0.1] > 0.5 else "white"
-        ax.text(*places[node], str(node), ha="center", va="center_baseline", color=ink, fontsize=0.48 * size)
+        ax.text(x, y, str(node), ha="center", va="center_baseline", color=ink, fontsize=0.52 * size)
     ax.margins(0.07)
     ax.set_aspect("equal", "datalim")
     ax.set_axis_off()
@@ -98,7 +98,7 @@ def _on_a_circle(classes: IntArray) -> Array:
 def _untangled(edges: IntArray, n: int) -> Array:
     """Places whose distances best match those along the edges, by stress majorisation from a few fixed starts."""
     hops = shortest_path(sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), (n, n)).tocsr(), directed=False)
-    hops = np.where(np.isfinite(hops), hops, 1 + 0.7 * hops[np.isfinite(hops)].max())
+    hops = np.where(np.isfinite(hops), hops, 1 + 0.4 * hops[np.isfinite(hops)].max())
     weights = (1 - np.eye(n)) / np.maximum(hops, 1) ** 2
     inverse = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
     places = np.random.default_rng(0).normal(size=(int(np.clip(300 // n, 2, 12)), n, 2))

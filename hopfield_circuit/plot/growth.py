@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hopfield_circuit.hints import Dataset
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, label_axis, legend, plain
+from hopfield_circuit.plot.style import COLORS, axes_or_new, caption, figure_of, label_axis, legend, plain, round_ticks
 from hopfield_circuit.plot.sweep_axes import SweepView, spread_places
 from hopfield_circuit.sweep import scaling as statistics
 from hopfield_circuit.sweep.instances import SIZE
@@ -61,13 +60,33 @@ def scaling(dataset: Dataset, measure: str = TIME, by: str | None = None, *, ax:
     for size, median, color in unbounded:
         ax.plot([size, size], [median, top], ":^", markevery=[1] * int(np.isnan(median)), color=color, clip_on=False)
     ax.set_xlabel("size n")
-    ax.set_xticks(sizes) if len(sizes) <= 10 else ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_xticks(sizes) if len(sizes) <= 10 else round_ticks(ax.xaxis, integer=True)
     grid.label(ax.yaxis, measure) if shown else ax.set(yticks=[], ylabel=plain(grid.words(measure)))
     title = plain(grid.words(by or grid.axis_of(across))) if across else None
     legend(ax, handles, names, title=title, title_fontsize="small")
-    caption = filter(None, [grid.caption(held), _SCORED.get(curve.attrs["scored"])])
-    ax.set_title(plain("; ".join(caption)), fontsize="small")
+    count = dataset.sizes[across] if across else 1
+    notes = [
+        grid.caption(held),
+        _SCORED.get(curve.attrs["scored"], ""),
+        f"{number + 1} of {count} curves" * (number + 1 < count),
+    ]
+    caption(
+        ax,
+        [
+            *notes,
+            _unsolved(dataset.isel(held), measure),
+            "a triangle is an infinite median" * any(np.isnan(u[1]) for u in unbounded),
+        ],
+    )
     return figure_of(ax)
+
+
+def _unsolved(dataset: Dataset, measure: str) -> str:
+    """On the instances that have no finite value under any setting."""
+    finite: Any = np.isfinite(dataset[measure])
+    lost = ~finite.any([dim for dim in finite.dims if dim not in dataset[SIZE].dims]).values
+    what = "were never solved, and count as infinite" if measure.endswith("_solution") else "have no value"
+    return f"{lost.sum():,} of {lost.size:,} instances {what}" * bool(lost.any())
 
 
 def run_lengths(dataset: Dataset, *, ax: Axes | None = None) -> Figure:
@@ -82,11 +101,12 @@ def run_lengths(dataset: Dataset, *, ax: Axes | None = None) -> Figure:
     columns = statistics.candidates(dataset.isel(held), TIME, family, lengths)
     best = statistics.scaling(dataset.isel(held))
     cutoffs = dataset.sizes["cutoff"] if "sure" in columns else 0
-    sizes, handles = np.unique(dataset[SIZE].values), []
+    sizes, handles, gaps = np.unique(dataset[SIZE].values), [], False
     sizes = sizes[spread_places(len(sizes))]
     for size, color in zip(sizes, COLORS, strict=False):
         own = dataset[SIZE].values == size
         table = np.vstack([np.median(columns["length"][own], axis=0), quantiles(columns[""][own], QUARTILES, 0)])
+        gaps |= bool(np.isinf(table[2]).any())
         table = np.where(np.isfinite(table) & (not cutoffs or columns["sure"][own].mean(axis=0) >= 0.5), table, np.nan)
         lines = table.reshape(4, -1, cutoffs) if cutoffs else table[:, None, np.argsort(table[0])]
         for x, first, median, third in lines.transpose(1, 0, 2):
@@ -99,8 +119,9 @@ def run_lengths(dataset: Dataset, *, ax: Axes | None = None) -> Figure:
         )
     if np.isfinite(ax.dataLim.intervaly).all():
         ax.set(xscale="log", yscale="log")
-    label_axis(ax.xaxis, "run length", "s")
-    label_axis(ax.yaxis, "median time to solution", "s")
+    label_axis(ax.xaxis, "run length", grid.unit(TIME))
+    label_axis(ax.yaxis, "median time to solution", grid.unit(TIME))
     legend(ax, handles, [f"n = {size}" for size in sizes])
-    ax.set_title(plain(grid.caption(held)), fontsize="small")
+    some = f"{len(sizes)} of {count} sizes" if len(sizes) < (count := len(np.unique(dataset[SIZE].values))) else ""
+    caption(ax, [grid.caption(held), "stars are the best lengths", some, "infinite medians are left out" * bool(gaps)])
     return figure_of(ax)

@@ -6,12 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hopfield_circuit.networks.kohonen import Kohonen, MapDecoder
 from hopfield_circuit.networks.tables import as_labels
 from hopfield_circuit.plot.panels import class_colors, split
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, legend
+from hopfield_circuit.plot.style import COLORS, axes_or_new, caption, figure_of, legend, round_ticks
 from hopfield_circuit.problems.encoding import Answers
 
 _MOST_POINTS = 3000
@@ -42,7 +41,8 @@ def kohonen_map(network: Kohonen, *, ax: Axes | None = None) -> Figure:
         ax.add_collection(LineCollection(lines, colors=COLORS[6], linewidths=0.6, zorder=3))
     ax.plot(*places.reshape(-1, 2).T, ".", color=COLORS[6], markersize=2.5)
     ax.set(xlabel=names[0], ylabel=names[1])
-    ax.set_title(f"map of {' × '.join(map(str, network.lattice))} units", fontsize="small")
+    some = f"the first {len(x):,} inputs" * (len(x) == _MOST_POINTS < len(network.rows))
+    caption(ax, [f"map of {' × '.join(map(str, network.lattice))} units", some])
     return figure_of(ax)
 
 
@@ -57,8 +57,8 @@ def u_matrix(network: Kohonen, *, ax: Axes | None = None) -> Figure:
         for edge in range(gaps.shape[-2], gaps.size // gaps.shape[-1], gaps.shape[-2]):
             ax.axhline(edge - 0.5, color=COLORS[1])
         figure_of(ax).colorbar(image, cax=ax.inset_axes((1.04, 0.0, 0.05, 1.0)))
-        ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        round_ticks(ax.yaxis, 4, integer=True)
+    round_ticks(ax.xaxis, 4, integer=True)
     ax.set_title("U-matrix: distance\nto neighbours", fontsize="small")
     return figure_of(ax)
 

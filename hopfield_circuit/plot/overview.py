@@ -19,7 +19,7 @@ from hopfield_circuit.plot.pictures import answer
 from hopfield_circuit.plot.style import blank_figure, caption, legend_above, plain, styled
 from hopfield_circuit.plot.sweeps import sweep
 from hopfield_circuit.plot.timeline import Peak, Timeline
-from hopfield_circuit.plot.traces import draw_outputs, reach
+from hopfield_circuit.plot.traces import draw_outputs, peak_of
 from hopfield_circuit.plot.transient import featured, height_of, notes_on, result_of
 from hopfield_circuit.setups.closeups.closeups import closeups, setup_of
 from hopfield_circuit.setups.repeatable import Closeup, Repeatable, units_of
@@ -44,7 +44,7 @@ def summary(subject: Result | Solution | Dataset, circuit: Circuit | None = None
     """
     if hasattr(subject, "data_vars"):
         return sweep(cast("Dataset", subject))
-    solution, result = subject if isinstance(subject, Solution) else None, result_of(subject)  # type: ignore[arg-type]
+    solution, result = subject if isinstance(subject, Solution) else None, result_of(subject)
     if circuit is not None and not getattr(result, "source", None) and circuit.n == result.u.shape[1]:
         result = Repeatable.of(Setup(circuit, result.settings).repeatable(result), units=units_of(result))
     shown = replace(solution, result=result) if solution else result
@@ -112,7 +112,7 @@ def _untimed(subject: Result | Solution, found: list[Closeup], timeline: Timelin
 def _closer(closeup: Closeup, timeline: Timeline, peak: Peak, ax: Axes) -> None:
     draw_outputs(ax, [closeup], timeline)
     timeline.label(ax)
-    caption(ax, [f"a narrow peak, enlarged: {reach(peak.name, peak.value, closeup.words.get('unit', 'V'))}"])
+    caption(ax, [f"enlarged around {peak_of(peak.name, peak.value, closeup.words.get('unit', 'V'))}"])
 
 
 def _laid_out(columns: Sequence[tuple[list[_Panel], Timeline | None]], title: str) -> Figure:

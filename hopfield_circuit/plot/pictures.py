@@ -92,6 +92,7 @@ def histogram(ax: Axes, values: Array, quantity: str, unit: str = "") -> None:
             edges = np.linspace(low - margin, high + margin, 32)
             round_ticks(ax.xaxis, 6)
         ax.stairs(*np.histogram(values, edges), fill=True, color=COLORS[0])
+        ax.vlines(edges, 0, 1, color="white", linewidth=0.8, transform=ax.get_xaxis_transform())
         ax.ticklabel_format(axis="x", useOffset=False)
     label_axis(ax.xaxis, quantity, unit)
     label_axis(ax.yaxis, "runs")

@@ -23,7 +23,7 @@ def draw(ax: Axes, decoder: Any, answers: Answers, run: int, closeup: Closeup | 
     status = str(answers.details["status"][run]) if "status" in answers.details else "valid" * valid
     notes = [f"{status}: objective {answers.objective[run]:.8g}" if valid else f"no answer: {status or 'invalid'}"]
     if len(x) != 2:
-        draw_values(ax, x, names)
+        draw_values(ax, x, names, first=int(not hasattr(decoder, "domain")))
         caption(ax, notes + ["these are the last values"] * (not valid))
         return
     path = np.transpose(list(closeup.outputs.values())) if closeup and len(closeup.outputs) == 2 else x[None]
@@ -62,9 +62,11 @@ def _view(normals: Array, levels: Array, path: Array, x: Array | None) -> tuple[
     size = abs(path).max() if x is not None else 0.0
     size = max(size, np.median(abs(feet).max(axis=1)) if len(feet) else 0.0) or abs(feet).max(initial=0.0) or 1.0
     corners = feasible(normals, levels, np.full(2, -30 * size), np.full(2, 30 * size))
-    points = [corners, path, feet[:0] if len(corners) else feet]
-    points = np.vstack([part[abs(part).max(axis=1, initial=0.0) < 29 * size] for part in points] + [path[:1]])
-    if x is None:
+    parts = [corners, path, feet[:0] if len(corners) else feet]
+    points = np.vstack([part[abs(part).max(axis=1, initial=0.0) < 29 * size] for part in parts] + [path[:1]])
+    if x is None and not len(corners):
+        points = np.vstack([feet, 2 * feet, path[:1], path[:1] + size])
+    elif x is None:
         points = np.vstack([points[abs(points).max(axis=1) <= 3 * size], path[:1] + size, path[:1]])
     spans = np.ptp(points, axis=0)
     spans = np.where(spans > 1e-6 * spans.max(), spans, spans.max() or size)

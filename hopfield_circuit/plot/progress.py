@@ -29,12 +29,12 @@ def objective(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> None
         else "now"
     ]
     if "best" in first.progress and np.isfinite(best := first.progress["best"]).any():
-        handles += ax.plot(first.t / timeline.step, best, color=COLORS[6], linewidth=1, drawstyle="steps-post")
+        handles += ax.plot(*timeline.held(first.t, best), color=COLORS[6], linewidth=1, drawstyle="steps-post")
         names.append(f"best valid so far (ends at {best[-1]:.7g})")
         if len(others := _curves(closeups[1:], "best")):
             ax.set_ylim(ax.get_ylim())
             for t, y in others:
-                line = ax.plot(t / timeline.step, y, color="0.7", linewidth=0.6, drawstyle="steps-post", zorder=1)
+                line = ax.plot(*timeline.held(t, y), color="0.7", linewidth=0.6, drawstyle="steps-post", zorder=1)
             handles, names = handles + line, [*names, f"{len(others)} more runs"]
         legend_above(ax, handles, names)
     label_axis(ax.yaxis, first.words.get("objective", "objective"))
@@ -44,7 +44,7 @@ def violation(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> None
     """How far the outputs are from a valid answer."""
     ((t, y),) = curves = _curves(closeups[:1], "violation")
     draw_curves(ax, curves, timeline, COLORS[1])
-    ax.fill_between(t / timeline.step, y, color=COLORS[1], alpha=0.15, step="post" if timeline.clocked else None)
+    ax.fill_between(*timeline.held(t, y), color=COLORS[1], alpha=0.15, step="post" if timeline.clocked else None)
     ax.set_ylim(np.array([-0.06, 1.08]) * (np.nanmax(y) or 1.0))
     ax.set_ylabel(plain(closeups[0].words.get("violation", "violation")).replace(" ", "\n", 1))
     round_ticks(ax.yaxis, 3, integer=bool((y % 1 == 0).all()))
@@ -58,7 +58,7 @@ def energy(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline, unit: str)
         handles, names = draw_curves(ax, _curves(alike, "energy"), timeline, COLORS[0]), ["energy"]
     else:
         shade: dict = {"color": COLORS[4], "alpha": 0.2, "linewidth": 0, "step": "post" if timeline.clocked else None}
-        gap = ax.fill_between(first.t / timeline.step, now, final, rasterized=len(now) > 2000, **shade)
+        gap = ax.fill_between(timeline.x(first.t), now, final, rasterized=len(now) > 2000, **shade)
         felt = draw_curves(ax, [(first.t, now)], timeline, COLORS[4])
         handles = [*draw_curves(ax, _curves(alike, "final energy"), timeline, COLORS[0]), gap, *felt]
         names = ["the final function", "what the schedules add", "with the schedules"]

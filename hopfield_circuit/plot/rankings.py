@@ -13,6 +13,7 @@ from hopfield_circuit.explain.sensitivity import Sensitivity
 from hopfield_circuit.plot.style import (
     COLORS,
     axes_or_new,
+    caption,
     figure_of,
     label_axis,
     legend,
@@ -26,6 +27,10 @@ _BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "ncols": 2}
 
 def _percent(share: float, _: float) -> str:
     return f"{100 * share:.6g}%"
+
+
+def _some(shown: int, count: int, noun: str) -> str:
+    return f"the {shown} of {count:,} {noun} that matter most" * (shown < count)
 
 
 def _rows(ax: Axes, names: Sequence[str]) -> np.ndarray:
@@ -42,6 +47,7 @@ def sensitivity(found: Sensitivity, top: int = 15) -> Figure:
     shares.set_xlabel(plain(f"share of the variance of {found.measure:.40}"))
     shares.xaxis.set_major_formatter(_percent)
     shares.locator_params("x", nbins=5)
+    caption(shares, [_some(len(names), len(found.names), "parts")])
     middle = found.value if found.failure_rate is None else found.failure_rate
     words = (
         ("in its lowest quarter", "in its highest quarter")
@@ -74,7 +80,7 @@ def gradients(found: Gradients, top: int = 15, *, ax: Axes | None = None) -> Fig
     ax.axvline(0, color=COLORS[6], linewidth=0.8)
     ax.locator_params("x", nbins=6)
     ax.set_xlabel(plain(f"change in {found.of:.40} for 1% more"))
-    ax.set_title(plain(f"{found.of:.40} = {found.value:.6g} at rest"), fontsize="medium")
+    caption(ax, [f"{found.of:.40} = {found.value:.6g} at rest", _some(len(effect), len(found.names), "values")])
     return figure_of(ax)
 
 

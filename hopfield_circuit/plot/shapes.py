@@ -1,6 +1,6 @@
 """The answer to a problem of the energy builder, drawn as what its variables and constraints show it to be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -22,6 +22,7 @@ from hopfield_circuit.setups.closeups.readings import names_in
 
 _MOST_ENTRIES = 200_000  # of the constraints, up to which they are looked through
 _MOST_WRITTEN, _MOST_LIMITS = 16, 6
+_ORDINALS = ("first", "second", "third")
 
 
 class _Answer:
@@ -67,9 +68,7 @@ class _Answer:
 def draw(ax: Axes, decoder: EnergyDecoder, answers: Answers, run: int) -> None:
     """The first picture that fits. Any problem can be drawn as its variables' values."""
     answer, blocks = _Answer(decoder, np.ravel(answers.solution[run])), decoder.domain.blocks
-    pictures: list[Callable[[Axes, _Answer], str | None]] = []
-    if answer.block.binary:
-        pictures = {1: [_knapsack, _subset], 2: [_colouring, _board, _table], 3: [_digits]}.get(answer.x.ndim, [])
+    pictures = _BY_AXES.get(answer.x.ndim, ()) if answer.block.binary else ()
     note = next((note for picture in pictures if (note := picture(ax, answer)) is not None), None)
     notes = [note or "", f"only {answer.block.name} is drawn" * (note is not None and len(blocks) > 1)]
     if note is None:
@@ -136,7 +135,7 @@ def _table(ax: Axes, answer: _Answer) -> str:
         )
         for (row, column), cost in np.ndenumerate(costs):
             font = {"fontweight": "bold" if x[row, column] else "normal", "fontsize": min(13, 95 / max(x.shape))}
-            ax.text(column, row, f"{cost + 0.0:.4g}", ha="center", va="center", **font)  # type: ignore[arg-type]
+            ax.text(column, row, f"{cost + 0.0:.4g}", ha="center", va="center", **font)
     else:
         color_bar(ax, ax.imshow(costs, cmap="Blues", **style), word)
     for row, column in np.argwhere(x)[:2000]:
@@ -159,9 +158,6 @@ def _digits(ax: Axes, answer: _Answer) -> str | None:
     ax.set(xlim=(-0.5, picked.shape[1] - 0.5), ylim=(picked.shape[0] - 0.5, -0.5), aspect="equal")
     _name_axes(ax, answer, [k for k in range(3) if k != axis])
     return f"each cell holds the {_ORDINALS[axis]} index at which {answer.block.name} is 1"
-
-
-_ORDINALS = ("first", "second", "third")
 
 
 def _name_axes(ax: Axes, answer: _Answer, axes: Any = (0, 1)) -> None:
@@ -229,3 +225,11 @@ def _load(ax: Axes, weights: Array, limit: float, words: str) -> None:
     ax.set(xlim=(0, 1.03 * reach), ylim=(-0.55, 0.55))
     ax.set_axis_off()
     ax.set_title(f"weight {words}", fontsize="small", loc="left", pad=2)
+
+
+#: For a block of so many axes. Each draws and returns a note, or returns None if the problem is not of its shape.
+_BY_AXES: dict[int, Sequence[Callable[[Axes, _Answer], str | None]]] = {
+    1: (_knapsack, _subset),
+    2: (_colouring, _board, _table),
+    3: (_digits,),
+}

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, EngFormatter, Formatter, LogLocator, MaxNLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
+from hopfield_circuit.display import UNPREFIXED
 from hopfield_circuit.files.output import atomic, suffix_of
 from hopfield_circuit.plot.formats import SUFFIXES
 
@@ -142,10 +143,13 @@ def color_bar(ax: Axes, image: Any, quantity: str, unit: str = "") -> None:
 def label_axis(axis: Axis, quantity: str, unit: str = "") -> None:
     """Label an axis as ``time (µs)``, with the prefix that suits its range. Set a log scale before calling this."""
     axis.set_label_text(plain(f"{quantity} ({unit})" if unit else quantity))
+    unit = "" if unit in UNPREFIXED else unit
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         prefixed = unit and (unit != "s" or high < 1e3)
         formatter = EngFormatter(unit=plain(unit)) if prefixed else lambda x, _: power_of_ten(x)
+        if prefixed:  # the ticks carry the unit
+            axis.set_label_text(plain(quantity))
         if high < 300 * low:  # whole decades alone might give a single tick
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(formatter)

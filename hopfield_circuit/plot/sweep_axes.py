@@ -3,12 +3,14 @@
 import json
 import textwrap
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from hopfield_circuit.display import unit_in
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.hints import Dataset
 from hopfield_circuit.plot.style import label_axis, plain
@@ -16,6 +18,7 @@ from hopfield_circuit.sweep.instances import NAME
 
 _MOST_CURVES = 8
 _ENOUGH_CHIPS = 30  # for the yield to say more than the success rate
+_SPANS = ((31_557_600, "years"), (86_400, "days"), (3600, "h"), (60, "min"))
 _LEADING = ("yield", "success_rate", "time_to_solution", "objective", "energy_to_solution")
 
 
@@ -70,15 +73,32 @@ class SweepView:
         """The measures that say most, those that change over the sweep first."""
         kinds = {name: self.dataset[name].attrs.get("kind") for name in self.measures}
         own, nodes = ([name for name in kinds if kinds[name] == kind] for kind in ("measure", "node"))
-        rest = ["energy", *nodes[:2], "power", "settling_time", "valid_rate", *nodes[2:]]
+        moving = [name for name in nodes if self._changes(name)]
+        rest = [*moving[: 1 if own else 2], "settling_time", "power", "energy", "valid_rate", *nodes]
         names = [*own, *nodes, *_LEADING] if "carried" in self.dataset.attrs else [*_LEADING[:3], *own, *_LEADING[3:]]
         names.insert(1, "untrimmed_yield")
         if self.dataset.attrs.get("chips", 1) < _ENOUGH_CHIPS and names[0] == "yield":
             names.append(names.pop(0))
         names = [name for name in dict.fromkeys([*names, *rest]) if name in kinds] or self.measures
-        finite = {name: (values := self.dataset[name].values)[np.isfinite(values)] for name in names}
-        changing = [name for name in names if finite[name].size and finite[name].min() < finite[name].max()]
-        return (changing or [name for name in names if finite[name].size] or names)[:4]
+        finite = [name for name in names if np.isfinite(self.dataset[name].values).any()]
+        return (list(filter(self._changes, names)) or finite or names)[:4]
+
+    def _changes(self, measure: str) -> bool:
+        """Whether it does by more than the solver's error. A node's is judged against the largest voltage."""
+        values = (values := self.dataset[measure].values)[np.isfinite(values)] * 1.0
+        floor = 1e-4 if self.is_state(measure) and self.unit(measure) == "V" else 0.0
+        return bool(values.size and np.ptp(values) > max(1e-5 * abs(values).max(), floor * self._volts))
+
+    @cached_property
+    def _volts(self) -> float:
+        nodes = [array.values for array in self.dataset.data_vars.values() if array.attrs.get("kind") == "node"]
+        return max((abs(values[np.isfinite(values)]).max(initial=0.0) for values in nodes), default=0.0)
+
+    def is_state(self, measure: str) -> bool:
+        """Whether `measure` tells where single runs ended, and so may leap from one branch to another."""
+        spread = self.dataset.get(f"{measure}_std")
+        own = measure == "energy" or self.dataset[measure].attrs.get("kind") in ("node", "measure")
+        return own and (spread is None or not (spread > 0).any())
 
     def dim_of(self, name: str | None) -> Any:
         """The dimension along which the axis `name` runs."""
@@ -144,7 +164,7 @@ class SweepView:
 
     def unit(self, name: str) -> str:
         """Its unit, as it is printed."""
-        return self.dataset[name].attrs.get("units", "").replace("ohm", "Ω")
+        return unit_in(self.dataset, name)
 
     def _is_fraction(self, name: str) -> bool:
         return self.dataset[name].attrs.get("shown_as") == "percent"
@@ -157,6 +177,9 @@ class SweepView:
         if self._is_fraction(name):
             return f"{100 * value:.4g}%"
         unit = self.unit(name)
+        if unit == "s" and 1e3 <= value < np.inf:
+            length, word = next(span for span in _SPANS if value >= 2 * span[0])
+            return f"{float(f'{value / length:.2g}'):g} {word}"
         return EngFormatter(unit)(float(f"{value:.4g}")) if unit and np.isfinite(value) else f"{value:.5g}"
 
     def caption(self, held: Mapping[str, int]) -> str:
@@ -165,7 +188,8 @@ class SweepView:
         text = ", ".join(f"{self.words(name)} = {self.value(name, index)}" for name, index in axes.items())
         return textwrap.shorten(f"at {text}", 80, placeholder=" ...") if text else ""
 
-    def _is_continuous(self, name: str) -> bool:
+    def is_continuous(self, name: str) -> bool:
+        """Whether there are values between those of an axis."""
         values = self.dataset[name].values
         return values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
 
@@ -174,7 +198,7 @@ class SweepView:
         if name is None:
             axis.set_ticks([])
             return np.zeros(1)
-        if not self._is_continuous(name):
+        if not self.is_continuous(name):
             _, firsts, kinds = np.unique(self.dataset[name].values, return_index=True, return_inverse=True)
             self._name_ticks(axis, name, np.sort(firsts))
             return np.argsort(np.argsort(firsts))[kinds]
@@ -200,7 +224,7 @@ class SweepView:
         """Name the axis that shows `name`, in percent if that is a share."""
         if name is None:
             return
-        if name in self.dataset.coords and not self._is_continuous(name):
+        if name in self.dataset.coords and not self.is_continuous(name):
             axis.set_label_text(plain(self.words(name)))
             return
         label_axis(axis, self.words(name), self.unit(name))
@@ -210,3 +234,4 @@ class SweepView:
             order = range(self.dataset[name].size)
             axis.set_ticks(self.dataset[name].values, [plain(self.value(name, index)) for index in order])
             axis.set_ticks([], minor=True)
+            axis.set_label_text(plain(self.words(name)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,6 +36,7 @@ class Timeline:
     log: bool = False
     clocked: bool = False
     rough: bool = False  #: whether the curves are noisy or jump at each tick, so that no single peak matters
+    origin: float = 0.0  #: the time from which the axis counts
     note: str = ""  #: on what is left out
 
     @classmethod
@@ -43,11 +44,12 @@ class Timeline:
         """Fitted to the action of these runs."""
         settings, unit, step = result.settings, units_of(result).time, 1.0
         if clocked := settings.clock is not None and np.ptp(settings.clock) == 0:
-            step = float(np.max(settings.clock))  # type: ignore[arg-type]
+            step = float(np.max(settings.clock))
             unit = "clock ticks" if step == 1 else f"ticks of {_spelt(step, unit)}"
-        first, last = min(c.t[0] for c in closeups), max(c.t[-1] for c in closeups)
         rough = settings.clock is not None or settings.noisy
-        whole = cls(first, last if last > first else first + step, unit, step, False, bool(clocked), rough)
+        closeups = closeups[: 1 if rough else None]
+        first, last = min(c.t[0] for c in closeups), max(c.t[-1] for c in closeups)
+        whole = cls(first, last + step if clocked or last == first else last, unit, step, False, bool(clocked), rough)
         if not (spans := [span for span in map(_action, closeups) if span]):
             return whole
         began, ended = min(span[0] for span in spans), max(span[1] for span in spans)
@@ -57,11 +59,26 @@ class Timeline:
         else:
             low = max(began - 0.25 * (ended - began), first) if ended - began < 0.1 * (ended - first) else first
             high = ended + max(0.25 * (ended - low), 2 * step * clocked)
-            fitted = replace(whole, low=low, high=high if high - low < 0.6 * (last - low) else last)
+            fitted = replace(whole, low=low, high=high if high - low < 0.6 * (last - low) else whole.high)._counted()
         if (fitted.low == first or fitted.log) and fitted.high >= last:
             return fitted
         where = "after this" if fitted.low == first or fitted.log else "outside this stretch"
         return replace(fitted, note=f"at rest {where}, in a run of {fitted.spelt(last)}")
+
+    def _counted(self) -> "Timeline":
+        """A short stretch of a long run is counted from a round time near it, so that its ticks have few digits."""
+        if self.clocked or (span := self.high - self.low) > 2e-3 * self.high:
+            return replace(self, origin=0.0)
+        unit = 10 ** np.ceil(np.log10(span))
+        return replace(self, origin=float(unit * np.round((self.low + self.high) / 2 / unit)))
+
+    def x(self, t: Any) -> Any:
+        """Where times lie on the axis."""
+        return (t - self.origin) / self.step
+
+    def held(self, t: Array, y: Array) -> tuple[Array, Array]:
+        """The points of a curve. A clocked one holds its last value for a tick."""
+        return (self.x(np.append(t, t[-1] + self.step)), np.append(y, y[-1])) if self.clocked else (self.x(t), y)
 
     def spelt(self, time: float) -> str:
         """A time in words."""
@@ -70,7 +87,7 @@ class Timeline:
     def peaks(self, closeup: Closeup) -> list[Peak]:
         """Those of the outputs that stand out, the highest first. A rough curve has none."""
         found = (_peak(name, closeup.t, y, sign) for name, y in closeup.outputs.items() for sign in (1, -1))
-        least = 0.02 * max((np.ptp(y) for y in closeup.outputs.values()), default=0.0)
+        least = 2e-3 * max((np.ptp(y) for y in closeup.outputs.values()), default=0.0)
         return [] if self.rough else sorted((peak for peak in found if peak and peak.height > least), reverse=True)
 
     def around_a_peak(self, closeup: Closeup) -> "tuple[Timeline, Peak] | None":
@@ -80,17 +97,16 @@ class Timeline:
             return None
         _, rise, fall, *_ = narrow[0]
         low, high = max(rise - 3 * (fall - rise), closeup.t[0]), min(fall + 5 * (fall - rise), closeup.t[-1])
-        return replace(self, low=low, high=high, note=""), narrow[0]
+        return replace(self, low=low, high=high, note="")._counted(), narrow[0]
 
     def label(self, ax: Axes, *, named: bool = True) -> None:
         """Set the limits and ticks of `ax`. One that is not `named` stands above another that is."""
-        low, high = self.low / self.step, self.high / self.step
+        low, high = self.x(self.low), self.x(self.high)
         ax.set_xscale("log") if self.log else None
         ax.set_xlim(low, high) if self.log else ax.set_xlim(low - 0.01 * (high - low), high)
-        if self.unit == "s":
-            label_axis(ax.xaxis, "time", "s")
-        else:
-            label_axis(ax.xaxis, f"time ({self.unit})")
+        origin = quantity(self.origin, "s", 12) if self.unit == "s" else f"{self.origin:.12g} {self.unit}"
+        name = f"time from {origin}" if self.origin else "time"
+        label_axis(ax.xaxis, name, "s") if self.unit == "s" else label_axis(ax.xaxis, f"{name} ({self.unit})")
         if not self.log:
             round_ticks(ax.xaxis, 4 if high - low < 0.01 * high else "auto", integer=self.clocked)
         ax.xaxis.label.set_visible(named)

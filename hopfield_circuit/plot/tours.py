@@ -9,12 +9,11 @@ from matplotlib import rc_context
 from matplotlib.animation import FuncAnimation, PillowWriter
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hopfield_circuit.circuit import Array
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.files.output import atomic, check_output, suffix_of, write_text
-from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, new_figure, plain
+from hopfield_circuit.plot.style import COLORS, axes_or_new, figure_of, new_figure, plain, round_ticks
 from hopfield_circuit.problems.encoding import Answers
 from hopfield_circuit.problems.tsp import TourDecoder
 from hopfield_circuit.setups.solve import Solution
@@ -136,7 +135,7 @@ def _names(decoder: TourDecoder) -> list[str]:
 def _grid(ax: Axes, decoder: TourDecoder, outputs: Array, order: Any) -> Any:
     n = len(outputs)
     image = ax.imshow(outputs[order], cmap="Blues", vmin=0, vmax=1, extent=(0.5, n + 0.5, n + 0.5, 0.5))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    round_ticks(ax.xaxis, integer=True)
     ax.set(xlabel="position", ylabel="city")
     ax.spines[:].set_visible(True)
     if n <= _MOST_NAMED:

@@ -11,7 +11,7 @@ from matplotlib.transforms import Affine2D
 
 from hopfield_circuit.circuit import Array
 from hopfield_circuit.display import quantity
-from hopfield_circuit.plot.style import COLORS, STEPS, color_bar, label_axis, plain, shades, shortened
+from hopfield_circuit.plot.style import COLORS, STEPS, color_bar, label_axis, plain, power_of_ten, shades, shortened
 from hopfield_circuit.plot.timeline import Timeline
 from hopfield_circuit.setups.closeups.channels import STACKED, family
 from hopfield_circuit.setups.repeatable import Closeup
@@ -34,14 +34,18 @@ class Lane(NamedTuple):
 
 def draw_lanes(ax: Axes, lanes: Sequence[Lane], timeline: Timeline) -> None:
     """Each lane has its name on the left and its scale on the right. The lines keep their own values."""
-    places, labels = [], []
+    places, labels = [], list[str]()
     for row, lane in enumerate(lanes):
         scale = _FILLED / (lane.high - lane.low)
         shift = Affine2D().translate(0, -lane.low).scale(1, scale).translate(0, -row - _FILLED / 2)
         for number, (t, y) in enumerate(lane.curves):
-            faint = {"alpha": 0.25, "linewidth": 0.7, "zorder": 1.5} if number else {"linewidth": 1.3}
+            faint = (
+                {"alpha": 0.25, "linewidth": 0.7, "zorder": 1.5}
+                if number
+                else {"linewidth": 1.3, "alpha": 0.55 if _swings(t, y, timeline) > 5 * _BUSY else 1.0}
+            )
             style = {"color": lane.color, "drawstyle": timeline.drawstyle, "label": "_" * bool(number) + lane.name}
-            ax.plot(t / timeline.step, y, transform=shift + ax.transData, scalex=False, scaley=False, **style | faint)  # type: ignore[arg-type]
+            ax.plot(*timeline.held(t, y), transform=shift + ax.transData, scalex=False, scaley=False, **style | faint)  # type: ignore[arg-type]
         places += [(value - lane.low) * scale - row - _FILLED / 2 for value in lane.ticks]
         labels += lane.ticks.values()
     ax.set_ylim(0.5 - len(lanes), 0.5)
@@ -56,11 +60,16 @@ def draw_lanes(ax: Axes, lanes: Sequence[Lane], timeline: Timeline) -> None:
     ax.spines["left"].set_visible(False)
 
 
+def _swings(t: Array, y: Array, timeline: Timeline) -> float:
+    """How many times over a curve covers its range within the picture."""
+    return float(abs(np.diff(y[(t >= timeline.low) & (t <= timeline.high)])).sum() / (np.ptp(y) or 1.0))
+
+
 def is_raster(closeup: Closeup, timeline: Timeline) -> bool:
     """Whether the outputs are too many or too noisy for a scope."""
     if not timeline.rough or not 4 < len(closeup.outputs) <= STACKED:
         return len(closeup.outputs) > STACKED
-    return bool(np.median([abs(np.diff(y)).sum() / (np.ptp(y) or 1.0) for y in closeup.outputs.values()]) > _BUSY)
+    return bool(np.median([_swings(closeup.t, y, timeline) for y in closeup.outputs.values()]) > _BUSY)
 
 
 def draw_outputs(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> list[str]:
@@ -77,19 +86,16 @@ def draw_outputs(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> l
     else:
         draw_lanes(ax, _lanes(curves, unit), timeline)
     notes = [f"{len(closeups) - 1} more drawn faintly"] * (len(closeups) > 1)
-    peak = next(iter(timeline.peaks(closeups[0])), None)
-    return (
-        notes + [reach(peak.name, peak.value, unit)]
-        if peak and peak.height > 0.3 * np.ptp([*closeups[0].outputs.values()], axis=1).max()
-        else notes
-    )
+    least = 0.3 * max(map(np.ptp, closeups[0].outputs.values()))
+    tall = [peak for peak in timeline.peaks(closeups[0])[:1] if unit and peak.height > least]
+    return notes + [f"{peak.name} peaks at {_volts(peak.value, unit)}" for peak in tall]
 
 
 def draw_curves(ax: Axes, curves: Sequence[tuple[Array, Array]], timeline: Timeline, color: str) -> list:
     """Pairs of times and values, of which all but the first are faint. Returns the first line in a list."""
     for number, (t, y) in enumerate(curves):
         width, alpha = (0.7, 0.25) if number else (0.9 if timeline.rough and len(t) > 600 else 1.4, 1.0)
-        ax.plot(t / timeline.step, y, color=color, drawstyle=timeline.drawstyle, linewidth=width, alpha=alpha)
+        ax.plot(*timeline.held(t, y), color=color, drawstyle=timeline.drawstyle, linewidth=width, alpha=alpha)
     return [ax.lines[-len(curves)]]
 
 
@@ -123,14 +129,19 @@ def _two_ticks(low: float, high: float) -> tuple[float, float]:
     return float(below + 0.0), float(above + 0.0)
 
 
-def reach(name: str, value: float, unit: str) -> str:
-    """Such as ``y2 reaches −13 V``."""
-    return f"{name} reaches {_tick(float(f'{value:.3g}'), (value, 0), unit)}"
+def peak_of(name: str, value: float, unit: str) -> str:
+    """Such as ``the peak of y2, −13 V``."""
+    return f"the peak of {name}, {_volts(value, unit)}"
+
+
+def _volts(value: float, unit: str) -> str:
+    return _tick(float(f"{value:.3g}"), (value, 0), unit)
 
 
 def _tick(value: float, both: tuple[float, float], unit: str) -> str:
     size = max(map(abs, both))
     text = quantity(value, unit, 8) if unit and value and not 0.1 <= size < 1e3 else f"{value:.8g} {unit}"
+    text = power_of_ten(value) if not unit and size >= 1e5 else text
     return text.strip().replace("-", "−")
 
 
@@ -139,7 +150,7 @@ def _raster(ax: Axes, closeup: Closeup, timeline: Timeline) -> list[str]:
     noun, unit, notes = closeup.words.get("outputs", "output"), closeup.words.get("unit", "V"), []
     label, peaks = "value" if not unit else "voltage" if noun == "node" else "output", abs(values).max(axis=0)
     if peaks.max() > 5 * peaks[[family(name) == family(names[0]) for name in names]].max() > 0:
-        notes.append(reach(names[peaks.argmax()], values.flat[abs(values).argmax()], unit))
+        notes.append("the largest is " + peak_of(names[peaks.argmax()], values.flat[abs(values).argmax()], unit))
         values, label, unit = values / np.where(peaks > 0, peaks, 1.0), "share of its row's peak", ""
     edges, image, merged = _columns(closeup.t, values, timeline)
     notes += ["averaged within each column"] * (merged and timeline.rough)
@@ -179,8 +190,8 @@ def _columns(t: Array, values: Array, timeline: Timeline) -> tuple[Array, Array,
     """
     count = min(_COLUMNS, round((timeline.high - timeline.low) / timeline.step)) if timeline.clocked else _COLUMNS
     edges = (np.geomspace if timeline.log else np.linspace)(timeline.low, timeline.high, max(count, 1) + 1)
-    if timeline.clocked and count < _COLUMNS:  # a column for each tick, the last one too
-        edges = timeline.step * (np.floor(timeline.low / timeline.step) + np.arange(count + 2))
+    if timeline.clocked and count < _COLUMNS:  # a column for each tick
+        edges = timeline.step * (np.floor(timeline.low / timeline.step) + np.arange(count + 1))
     first = np.clip(np.searchsorted(t, edges * (1 - 1e-12)), 0, len(t))
     middle = (edges[:-1] + edges[1:]) / 2
     if timeline.clocked:
@@ -192,4 +203,4 @@ def _columns(t: Array, values: Array, timeline: Timeline) -> tuple[Array, Array,
         part = values[first[column] : first[column + 1]]
         furthest = np.take_along_axis(part, abs(part - usual).argmax(axis=0)[None], 0)[0]
         image[column] = part.mean(axis=0) if timeline.rough else furthest
-    return edges / timeline.step, image, bool(len(crowded))
+    return timeline.x(edges), image, bool(len(crowded))

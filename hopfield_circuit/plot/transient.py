@@ -62,15 +62,17 @@ def energy(subject: Result | Solution, *, gain: bool = True, ax: Axes | None = N
         raise InputError("the result holds no energy: it was not recorded, or is undefined for this circuit.")
     ax, timeline, unit = axes_or_new(ax), Timeline.of(result, found), units_of(result).energy
     if trace and recorded and trace.t.ndim == 1 and (result.runs > 1 or "energy" not in found[0].progress):
-        timeline = replace(timeline, low=timeline.low if timeline.log else trace.t[0], high=trace.t[-1] or 1.0)
-        handles, names = _band(ax, trace.t / timeline.step, trace.energy)
+        timeline = replace(
+            timeline, low=timeline.low if timeline.log else trace.t[0], high=trace.t[-1] or 1.0, origin=0.0
+        )
+        handles, names = _band(ax, timeline.x(trace.t), trace.energy)
         label_axis(ax.yaxis, progress.ENERGY, unit)
         notes = [f"{len(trace.t):,} recorded samples"]
     else:
         handles, names = progress.energy(ax, found, timeline, unit)
         notes = notes_on(subject, replace(found[0], words={"caveat": found[0].words.get("caveat", "")}), timeline)
     if gain and "gain" in found[0].schedules:
-        handles.append(_gain(ax.twinx(), found[0].t / timeline.step, found[0].schedules["gain"]))
+        handles.append(_gain(ax.twinx(), timeline.x(found[0].t), found[0].schedules["gain"]))
         names.append("gain")
     timeline.label(ax)
     legend_above(ax, handles, names)

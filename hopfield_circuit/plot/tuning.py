@@ -10,9 +10,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from hopfield_circuit.plot.style import COLORS, label_axis, legend, panel_figure, plain
+from hopfield_circuit.plot.style import COLORS, caption, label_axis, legend, panel_figure, plain, round_ticks
+from hopfield_circuit.setups.repeatable import Units
 from hopfield_circuit.sweep.dataset import MEASURES
 from hopfield_circuit.tuning.goals import is_share
 
@@ -45,9 +46,11 @@ def _progress(tuned: Tuned, measure: str, ax: Axes) -> None:
     handles.append(_bars(ax, [-gap], [measures.before[measure]], _BEFORE))
     handles.append(_bars(ax, [last + gap], [measures.after[measure]], _AFTER))
     names = [side + _lacking(x[measure], measure) for side, x in zip(("before", "after"), measures, strict=True)]
-    _label(ax.yaxis, measure, [*values, *(x[measure] for x in measures)])
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _label(tuned, ax.yaxis, measure, [*values, *(x[measure] for x in measures)])
+    round_ticks(ax.xaxis, integer=True)
     ax.set(xlabel="generation", xlim=(-1.6 * gap, last + 1.6 * gap))
+    lost = int((~np.isfinite(values)).sum())
+    caption(ax, [f"{lost:,} of {len(values):,} trials have no finite value" * bool(lost)])
     legend(ax, handles, ["trials", "their median", *names], frameon=True, edgecolor="none")
 
 
@@ -63,6 +66,7 @@ def _values(tuned: Tuned, ax: Axes) -> None:
     ax.set_xticks([0, 1], ["lower bound", "upper bound"])
     ax.set(xlim=(-0.07, 1.07), ylim=(len(names) - 0.5, -0.6 - len(names) / 10))
     legend(ax, handles, ["last trials", "before", "after"], ncols=3, loc="upper center")
+    caption(ax, [f"the first {len(names)} of {len(tuned.ranges):,} values" * (len(names) < len(tuned.ranges))])
 
 
 def _front(tuned: Tuned, ax: Axes) -> None:
@@ -79,8 +83,8 @@ def _front(tuned: Tuned, ax: Axes) -> None:
     )
     handles.append(_bars(ax, [before[x]], [before[y]], _BEFORE))
     handles += ax.plot(_finite([after[x]]), _finite([after[y]]), "*", **star)  # type: ignore[arg-type]
-    _label(ax.xaxis, x, [*across, before[x]])
-    _label(ax.yaxis, y, [*up, before[y]])
+    _label(tuned, ax.xaxis, x, [*across, before[x]])
+    _label(tuned, ax.yaxis, y, [*up, before[y]])
     legend(ax, handles, ["trials", "trade-off", "before", "tuned"][-len(handles) :])
 
 
@@ -93,9 +97,10 @@ def _instances(tuned: Tuned, ax: Axes) -> None:
     shown = places[:: -(-len(places) // _MOST_ROWS)]
     names = [plain(instances[k].name.rpartition("/")[2][-20:]) for k in shown]
     ax.set_xticks(shown, names, rotation=45, ha="right", fontsize="small")
-    _label(ax.yaxis, measure, [*sides[0], *sides[1]])
+    _label(tuned, ax.yaxis, measure, [*sides[0], *sides[1]])
     lacking = " (none if not shown)" * (not np.isfinite(sides).all())
     legend(ax, handles, [f"before{lacking}", "after", "set aside"])
+    caption(ax, [f"{len(shown)} of the {len(places):,} instances are named" * (len(shown) < len(places))])
 
 
 def _finite(values: Any) -> np.ndarray:
@@ -111,8 +116,10 @@ def _bars(ax: Axes, x: Any, estimates: Sequence[Estimate], color: str, style: st
     return ax.plot(_finite(x), _finite(estimates), style, color=color, markersize=5)[0]
 
 
-def _label(axis: Axis, measure: str, values: Sequence[float]) -> None:
+def _label(tuned: Tuned, axis: Axis, measure: str, values: Sequence[float]) -> None:
     words, unit, _ = MEASURES.get(measure, (measure, "", None))
+    own = Units.of(tuned.experiment)
+    unit = own.energy if measure == "energy" else own.timing(tuned.experiment.ideal.settings) if unit == "s" else unit
     known, name = np.array(values)[np.isfinite(values)], axis.axis_name  # type: ignore[attr-defined]
     if is_share(measure):
         axis.axes.set(**{f"{name}lim": (-0.03, 1.03)})

@@ -7,18 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from hopfield_circuit.circuit import Array
+from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.display import counted
 from hopfield_circuit.plot.panels import stacked
 from hopfield_circuit.plot.style import COLORS, caption, label_axis, legend_below, round_ticks, shortened
 from hopfield_circuit.problems.encoding import Answers
 
-_MOST_NAMED, _MOST_CLAUSES, _MOST_VARIABLES = 24, 220, 60
+_MOST_NAMED, _MOST_CLAUSES, _MOST_VARIABLES = 24, 140, 32
 
 
-def draw_values(ax: Axes, values: Array, names: Iterable[str] | None = None) -> None:
-    """A few values as bars under their `names`, and more as a comb."""
-    places = np.arange(len(values))
+def draw_values(ax: Axes, values: Array, names: Iterable[str] | None = None, first: int = 0) -> None:
+    """A few values as bars under their `names`, and more as a comb, numbered from `first`."""
+    places = first + np.arange(len(values))
     if names is not None and len(values) <= _MOST_NAMED:
         bars = ax.barh(places, values, color=COLORS[0])
         ax.bar_label(bars, [f"{value + 0.0:.6g}" for value in values.round(9)], padding=3, fontsize="small")
@@ -29,9 +29,9 @@ def draw_values(ax: Axes, values: Array, names: Iterable[str] | None = None) -> 
         return
     ax.vlines(places, 0, values, color=COLORS[0], linewidth=min(6.0, max(200 / len(values), 0.6)))
     if len(values) <= 200:
-        ax.plot(values, "o", color=COLORS[0], markersize=3)
+        ax.plot(places, values, "o", color=COLORS[0], markersize=3)
     ax.axhline(0, color="0.7", linewidth=0.6)
-    ax.set_xlabel("variable, counted from 0")
+    ax.set_xlabel(f"variable, counted from {first}")
     label_axis(ax.yaxis, "value")
     round_ticks(ax.xaxis, integer=True)
 
@@ -64,7 +64,7 @@ def clauses(ax: Axes, decoder: Any, answers: Answers, run: int) -> None:
     round_ticks(tally.xaxis, integer=True)
 
 
-def _literals(ax: Axes, x: Array, terms: Any, true: Array, false: Array) -> None:
+def _literals(ax: Axes, x: Array, terms: Any, true: Array, false: IntArray) -> None:
     count, size = len(terms.degrees), min(9.0, 330 / max(len(terms.degrees), 1.5 * len(x)))
     colors = np.where(true, COLORS[0], "0.75")
     ax.scatter(terms.owners + 1, terms.units + 1, s=max(size, 2.0) ** 2, c=colors, marker="s", linewidths=0)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from hopfield_circuit.circuit import Array
+import numpy as np
+
+from hopfield_circuit.circuit import Array, Settings
 from hopfield_circuit.simulation.result import Result
 
 
@@ -13,6 +15,17 @@ class Units(NamedTuple):
 
     time: str = "s"
     energy: str = "S·V²"
+
+    @classmethod
+    def of(cls, description: Any) -> "Units":
+        """Those of a `Description`. An encoder has its own, and keeps its time until a ``time_unit`` is stated."""
+        if description.compiled or (description.realization and description.realization.time_unit != 1):
+            return cls()
+        return cls(time=OWN_UNITS.time) if description.is_hardware else OWN_UNITS
+
+    def timing(self, settings: Settings) -> str:
+        """The unit in which to print a run's times."""
+        return "ticks" if self.time != "s" and settings.clock is not None and np.all(settings.clock == 1) else self.time
 
 
 #: An encoder's circuit has leaks and capacitances of 1.
@@ -31,8 +44,8 @@ class Closeup:
     #: which is the energy that the same outputs have once all schedules have ended
     progress: Mapping[str, Array] = field(default_factory=dict)
     schedules: Mapping[str, Array] = field(default_factory=dict)  #: those that change
-    #: what to call the ``outputs``, the ``objective`` and the ``violation``; the outputs' ``unit``; what is ``left out``
-    #: of them; and a ``caveat`` if the samples may miss something
+    #: what to call the ``outputs``, the ``objective`` and the ``violation``; the outputs' ``unit``; what is
+    #: ``left out`` of them; and a ``caveat`` if the samples may miss something
     words: Mapping[str, str] = field(default_factory=dict)
 
     CURVES = ("outputs", "others", "progress", "schedules")

@@ -11,7 +11,7 @@ _MOST_VALUES = 3_000_000
 
 
 def packed(closeups: Sequence[Closeup]) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
-    """What each is about, and a table for each whose first row is the time. Those that would be too much are left out."""
+    """What each is about, and a table for each whose first row is the time. Any past the limit are left out."""
     about, tables, size = [], {}, 0
     for number, closeup in enumerate(closeups):
         groups = {group: getattr(closeup, group) for group in Closeup.CURVES}

@@ -109,8 +109,7 @@ def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], sett
         nodes = Nodes(arrays["trace_node"].tolist(), arrays["trace_voltage"])
         trace = Trace(t=arrays["t"], units=arrays["trace_unit"].astype(np.int64), nodes=nodes, **curves)
     time, energy = str(facts.get("time_unit", Units().time)), str(facts.get("energy_unit", Units().energy))
-    return Repeatable(
-        units=Units(time, "" if energy == "1" else energy),
+    result = Result(
         **{name: arrays[name] for name in ("u", "v", "energy", "settling_time")},
         status=arrays["status"].astype(str),
         steps=arrays["steps"].astype(np.int64),
@@ -123,3 +122,4 @@ def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], sett
         margins=None,
         watched=Watched(*(arrays[name] for name in WATCHED)) if WATCHED[0] in arrays else None,
     )
+    return Repeatable.of(result, units=Units(time, "" if energy == "1" else energy))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array
+from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.netlist import Netlist
 
 STACKED = 16  #: curves, up to which they are stacked as on a scope
@@ -45,7 +45,7 @@ def chosen_nodes(nodes: Mapping[str, Array], netlist: Netlist | None) -> list[st
     if netlist is None:
         return moving
 
-    def named(*columns: Array) -> set[str]:
+    def named(*columns: IntArray) -> set[str]:
         return {netlist.nodes[node] for column in columns for node in column.tolist() if node > 0} & nodes.keys()
 
     outputs = named(netlist.amplifiers.output, netlist.opamps.output)

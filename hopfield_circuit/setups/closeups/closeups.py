@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array
+from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.display import span
 from hopfield_circuit.errors import InputError, suggest
 from hopfield_circuit.setups.closeups import energies, readings
@@ -60,7 +60,7 @@ def _showing(closeup: Closeup, wanted: Wanted) -> Closeup:
     if wanted is None:
         return closeup
     curves: Mapping[Any, Array] = {**closeup.others, **closeup.outputs}
-    outputs = {name: curves[name] for name in wanted if name in curves}
+    outputs = {str(name): curves[name] for name in wanted if name in curves}
     return replace(closeup, outputs=outputs, words={**closeup.words, "left out": ""})
 
 
@@ -92,7 +92,7 @@ def _closeup(result: Result, run: int, wanted: Wanted, rounds: int) -> Closeup |
         if not only and (schedules.keys() - {"noise"}) and (setup.encoding or not circuit.sources):
             progress["final energy"] = energies.final_energy(setup, samples, schedules.get("gain"))
     caveats = [sampler.caveat, "repeated alone, where rounding led it to another end" * sampler.strayed]
-    caveats += ["implicit steps, which head for rest and only sketch the way"] * setup.settings.traits.steady
+    caveats += ["implicit steps only sketch the way"] * setup.settings.traits.steady
     words["caveat"] = "; ".join(filter(None, caveats))
     others = {name: nodes[name] for name in names if name not in outputs} if len(names) <= MOST else {}
     if words.get("left out") and not setup.encoding:
@@ -140,7 +140,7 @@ def _fewer(
     }
 
 
-def _picked(nodes: Nodes, units: Array, v: Array, wanted: Sequence[str] | Sequence[int]) -> dict[str, Array]:
+def _picked(nodes: Nodes, units: IntArray, v: Array, wanted: Sequence[str] | Sequence[int]) -> dict[str, Array]:
     """The curves of these nodes, or of these units' outputs under the name of a node that carries each."""
     curves: dict[str, Array] = {}
     for node in wanted:

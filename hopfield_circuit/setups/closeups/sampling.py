@@ -1,4 +1,4 @@
-"""Running one run again, recorded at times that miss nothing: its own steps, its signals' corners, and more at bends."""
+"""Repeating one run, recorded at times that miss nothing: its own steps, its signals' corners, and more at bends."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -14,10 +14,12 @@ from hopfield_circuit.simulation.running.steps import step_times
 
 _VALUES = 8_000_000  # recorded in one pass
 _PASSES = 6  # over a long run of a small circuit, each recording a stretch of it
+_STEPS = 10_000_000  # of all those passes together
 _SMALL = 300  # units
 _EVEN = 401  # samples, beside those at the steps
 _LOGGED = 200_000  # step times
 _KEPT, _STRETCHES = 20_000, 1000  # a trace with more samples keeps the extremes of each stretch
+_AROUND = 500
 _BEND = 3e-3  # of a curve's range, by which a sample may lie off the line between its neighbours
 _REFINED_WORK = 2e7  # steps times units
 
@@ -63,6 +65,7 @@ class Sampler:
         circuit = self.circuit = setup.circuit
         width = 3 * len(names) if names else 2 * circuit.n + len(circuit.nodes.names if circuit.nodes else ())
         self.room = max(_VALUES // (width + 1), 9)
+        self.passes = int(np.clip(_STEPS // max(steps, 1), 1, _PASSES)) if circuit.n <= _SMALL or names else 1
         # A lone run adds its currents in another order than an ensemble does, so in chaos it would go another way.
         self.copies = [1]
         self.caveat, self.strayed = "", False
@@ -72,7 +75,7 @@ class Sampler:
         settings, small = self.setup.settings, self.circuit.n <= _SMALL
         self.copies = [1] if runs == 1 else [2, min(runs, 256)] if small else [1, 2]
         times = self._times()
-        passes = min(-(-len(times) // self.room), _PASSES if small or self.names else 1)
+        passes = min(-(-len(times) // self.room), self.passes)
         if len(times) > passes * self.room:
             times = times[np.linspace(0, len(times) - 1, passes * self.room).astype(int)]
             steps = f"{self.steps:,} {'steps' if settings.clock is None else 'ticks'}"
@@ -96,18 +99,24 @@ class Sampler:
         stop = float(np.ravel(settings.stop)[0])
         if settings.clock is not None:
             ticks = round(self.end / (clock := float(np.ravel(settings.clock)[0])))
-            times = np.linspace(0, ticks, min(ticks, _PASSES * self.room) + 1).round() * clock
+            times = np.linspace(0, ticks, min(ticks, self.passes * self.room + 1) + 1).round() * clock
             return times[times <= stop * (1 + 1e-10)]
-        stride = 1 + self.steps // _LOGGED
+        stride, most = 1 + self.steps // _LOGGED, self.passes * self.room
         steps = step_times(self.circuit, self.setup.settings, stride)
-        each = 1 if settings.traits.steady else int(min(2 * stride, 1 + _PASSES * self.room // len(steps)))
-        parts = [_between(steps[:-1], steps[1:], each), np.array([steps[-1], self.end])]
-        parts += [] if settings.traits.steady else [np.linspace(0, min(self.end, steps[-1]), _EVEN)]
+        if settings.traits.steady:
+            return np.unique(np.minimum([*steps, self.end], self.end))
+        each = int(min(2 * stride, 1 + most // len(steps)))
+        parts = [_between(steps[:-1], steps[1:], each), np.linspace(0, min(self.end, steps[-1]), _EVEN)]
+        corners = np.zeros(1)
         for signal in signals_of(circuit, settings):  # a node may follow a source that no state feels
-            corners = signal.segments(stop).begin[1:, 0]
-            waves = int(min(3 * np.max(signal.pace(stop)) * stop, _PASSES * self.room))
-            parts += [corners, corners * (1 - 1e-9), np.linspace(0, stop, waves)]
-        times = np.unique(np.concatenate(parts))
+            corners = np.union1d(corners, signal.segments(stop).begin[:, 0])
+            parts.append(np.linspace(0, stop, int(min(3 * np.max(signal.pace(stop)) * stop, most))))
+        corners = corners[corners < steps[-1]]
+        # An implicit method may take all that a corner sets off in one step.
+        lengths = steps[np.searchsorted(steps, corners * (1 + 1e-12), "right").clip(0, len(steps) - 1)] - corners
+        shares = np.geomspace(1e-10, 1, int(np.clip(min(most, _KEPT) // 2 // max(len(corners), 1), 8, 34)))
+        after = (corners[:, None] + lengths[:, None] * shares).ravel() if most > 2000 else []
+        times = np.unique(np.concatenate([*parts, corners, corners * (1 - 1e-11), after, [self.end]]))
         return times[times <= min(self.end, stop)]
 
     def _record(self, times: Array) -> Samples:
@@ -119,7 +128,8 @@ class Sampler:
             if not self.strayed or len(self.copies) == 1 or self.copies[1] * len(times) > 4 * self.room:
                 break
             self.copies.pop(0)
-        assert (trace := result.trace) is not None
+        trace = result.trace
+        assert trace
         samples = Samples(times, trace.u[0], trace.v[0], trace.nodes.array[0], trace.energy[0])
         return samples.at(np.flatnonzero(np.isfinite(samples.u).all(axis=1) | (times == 0)))
 
@@ -137,13 +147,19 @@ def _at_bends(t: Array, values: Array) -> Array:
     off = abs(values[1:-1] - values[:-2] - share * (values[2:] - values[:-2]))
     bent = np.flatnonzero((off > _BEND * np.maximum(ranges, 1e-3 * ranges.max())).any(axis=1))
     split = np.union1d(bent, bent + 1)
-    split = split[t[split + 1] - t[split] > 1e-8 * t[split + 1]]
+    split = split[t[split + 1] - t[split] > 1e-10 * t[split + 1]]
     return np.setdiff1d(_between(t[split], t[split + 1], 6), t)
 
 
 def _thinned(samples: Samples, curves: Callable[[Samples], Array]) -> Samples:
-    """Stretches are cut both by time and by count, so that a short burst of action keeps its detail."""
+    """Stretches are cut both by time and by count, so that a short burst of action keeps its detail.
+
+    All samples around a curve's highest and lowest are kept too, since a picture may enlarge those.
+    """
     if (count := len(t := samples.t)) <= _KEPT:
         return samples
     edges = np.r_[np.searchsorted(t, np.linspace(t[0], t[-1], _STRETCHES)), np.linspace(0, count, _STRETCHES)]
-    return samples.at(extremes(curves(samples), edges.astype(int)))
+    values = curves(samples)
+    largest = values[:, np.argsort(-np.ptp(values, axis=0))[:16]]
+    around = np.r_[largest.argmin(axis=0), largest.argmax(axis=0)][:, None] + np.arange(-_AROUND, 2 * _AROUND)
+    return samples.at(np.union1d(extremes(values, edges.astype(int)), around.clip(0, count - 1)))
