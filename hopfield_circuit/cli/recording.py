@@ -8,7 +8,6 @@ import hopfield_circuit as hc
 
 _VALUES = 2_000_000  # runs x times x nodes; more would cost time and show nothing further
 _FEW_UNITS = 12
-_QUICK = 2e6  # steps times units of a run that is repeated for a picture which may never be drawn
 
 
 def wanted(out: Path | None) -> bool:
@@ -18,13 +17,13 @@ def wanted(out: Path | None) -> bool:
 
 def write(outcome: hc.Result | hc.Solution, out: Path | None, plot: Path | None, title: str) -> None:
     """Save the result and its picture. A file that keeps trajectories also keeps what a later picture needs."""
-    from hopfield_circuit.setups.closeups.closeups import closeups
+    from hopfield_circuit.setups.closeups.closeups import prepare
 
-    result = outcome.result if isinstance(outcome, hc.Solution) else outcome
     if out is not None:
-        if wanted(out) and (plot or int(result.steps.max()) * result.u.shape[1] <= _QUICK):
-            closeups(result, getattr(outcome, "best", None))
-        hc.save(result, out)
+        if plot and wanted(out):
+            result = outcome.result if isinstance(outcome, hc.Solution) else outcome
+            prepare(result, getattr(outcome, "best", None), surely=True)
+        hc.save(outcome, out)
     if plot is not None:
         hc.plot.save(hc.plot.summary(outcome, title=title), plot)
 

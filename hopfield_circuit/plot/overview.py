@@ -18,7 +18,7 @@ from hopfield_circuit.plot.energy_landscape import has_landscape, landscape
 from hopfield_circuit.plot.pictures import answer
 from hopfield_circuit.plot.style import blank_figure, caption, legend_above, plain, styled
 from hopfield_circuit.plot.sweeps import sweep
-from hopfield_circuit.plot.timeline import Peak, Timeline
+from hopfield_circuit.plot.timeline import Peak, Timeline, stands_still
 from hopfield_circuit.plot.traces import draw_outputs, peak_of
 from hopfield_circuit.plot.transient import featured, height_of, notes_on, result_of
 from hopfield_circuit.setups.closeups.closeups import closeups, setup_of
@@ -49,6 +49,7 @@ def summary(subject: Result | Solution | Dataset, circuit: Circuit | None = None
         result = Repeatable.of(Setup(circuit, result.settings).repeatable(result), units=units_of(result))
     shown = replace(solution, result=result) if solution else result
     found = closeups(result, featured(shown))
+    found = [] if found and stands_still(found[0]) and not found[0].words.get("caveat") else found
     timeline = Timeline.of(result, found) if found else None
     outputs, falling = _timed(shown, found, timeline) if timeline else ([], [])
     others = _untimed(shown, found, timeline)
@@ -57,11 +58,10 @@ def summary(subject: Result | Solution | Dataset, circuit: Circuit | None = None
     return _laid_out([(c, timeline if on else None) for c, on in zip(columns, timed, strict=True) if c], title)
 
 
-def experiment(subject: Experiment, *, threads: int | None = None, **settings: Any) -> Figure:
+def experiment(experiment: Experiment, *, threads: int | None = None, **settings: Any) -> Figure:
     """Run an experiment, and draw what ``hopfield run --plot`` does. `settings` are as for `Experiment.run`."""
-    return summary(
-        (subject.solve if subject.decoder else subject.run)(threads=threads, **settings), title=subject.title
-    )
+    run = experiment.solve if experiment.decoder else experiment.run
+    return summary(run(threads=threads, **settings), title=experiment.title)
 
 
 def _timed(subject: Result | Solution, found: list[Closeup], timeline: Timeline) -> tuple[list[_Panel], list[_Panel]]:
@@ -78,8 +78,10 @@ def _timed(subject: Result | Solution, found: list[Closeup], timeline: Timeline)
         handles, names = progress.energy(ax, alike, timeline, unit)
         if len(names) > 1:
             legend_above(ax, handles, names)
+        elif progress.is_steered(result_of(subject), first):
+            legend_above(ax, handles, [progress.STEERED])
         if not first.outputs and falling[0].draw is energy:
-            caption(ax, notes_on(subject, first, timeline))
+            caption(ax, notes_on(subject, first, timeline), pad=16)
 
     panels = {
         "objective": _Panel(partial(progress.objective, closeups=found, timeline=timeline), 1.25),

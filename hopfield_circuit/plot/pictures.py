@@ -91,7 +91,12 @@ def histogram(ax: Axes, values: Array, quantity: str, unit: str = "") -> None:
             margin = max(0.02 * (high - low), 1e-4 * max(-low, high))
             edges = np.linspace(low - margin, high + margin, 32)
             round_ticks(ax.xaxis, 6)
-        ax.stairs(*np.histogram(values, edges), fill=True, color=COLORS[0])
+        counts, _ = np.histogram(values, edges)
+        ax.stairs(counts, edges, fill=True, color=COLORS[0])
+        for place in np.flatnonzero(counts) if np.count_nonzero(counts) <= 6 else ():  # a low bar might go unseen
+            middle = (edges[place] + edges[place + 1]) / 2
+            ax.text(middle, counts[place], f"{counts[place]:,}", ha="center", va="bottom", fontsize="x-small")
+        ax.margins(y=0.12)
         ax.vlines(edges, 0, 1, color="white", linewidth=0.8, transform=ax.get_xaxis_transform())
         ax.ticklabel_format(axis="x", useOffset=False)
     label_axis(ax.xaxis, quantity, unit)

@@ -11,8 +11,10 @@ from hopfield_circuit.plot.style import COLORS, label_axis, legend_above, plain,
 from hopfield_circuit.plot.timeline import Timeline
 from hopfield_circuit.plot.traces import Lane, draw_curves, draw_lanes
 from hopfield_circuit.setups.repeatable import Closeup
+from hopfield_circuit.simulation.result import Result
 
 ENERGY = "Lyapunov energy"
+STEERED = "with the schedules, which change the function and so can raise it"
 
 
 def _curves(closeups: Sequence[Closeup], name: str) -> list[tuple[Array, Array]]:
@@ -28,9 +30,10 @@ def objective(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> None
         if "violation" in first.progress and np.isfinite(first.progress["objective"]).all()
         else "now"
     ]
+    names[0] += f" (ends at {first.words['last']})" if "last" in first.words else ""
     if "best" in first.progress and np.isfinite(best := first.progress["best"]).any():
         handles += ax.plot(*timeline.held(first.t, best), color=COLORS[6], linewidth=1, drawstyle="steps-post")
-        names.append(f"best valid so far (ends at {best[-1]:.7g})")
+        names.append(f"best valid so far ({best[-1]:.7g})")
         if len(others := _curves(closeups[1:], "best")):
             ax.set_ylim(ax.get_ylim())
             for t, y in others:
@@ -61,11 +64,18 @@ def energy(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline, unit: str)
         gap = ax.fill_between(timeline.x(first.t), now, final, rasterized=len(now) > 2000, **shade)
         felt = draw_curves(ax, [(first.t, now)], timeline, COLORS[4])
         handles = [*draw_curves(ax, _curves(alike, "final energy"), timeline, COLORS[0]), gap, *felt]
-        names = ["the final function", "what the schedules add", "with the schedules"]
+        names = ["final energy function", "what the schedules add", "with the schedules"]
     if timeline.clocked and len(now) > 100:
         _without_the_start(ax, np.transpose([now, now if final is None else final]), unit)
     label_axis(ax.yaxis, ENERGY, unit)
     return handles, names
+
+
+def is_steered(result: Result, closeup: Closeup) -> bool:
+    """Whether the energy rises, and there are schedules to account for that."""
+    energies = closeup.progress.get("energy", np.zeros(1))
+    rises = (energies - np.fmin.accumulate(energies) > 0.05 * np.ptp(energies)).any()
+    return bool(rises and (closeup.schedules.keys() - {"noise"} or any(result.settings.drives)))
 
 
 def _without_the_start(ax: Axes, energies: Array, unit: str) -> None:

@@ -29,7 +29,9 @@ def jumps(x: Array, y: Array) -> NDArray[np.bool_]:
     flattest = np.minimum(abs(np.r_[slopes[1:], np.inf]), abs(np.r_[np.inf, slopes[:-1]]))
     inner = np.pad(np.ones(len(steps) - 2, bool), 1)  # at an end, a curve that only bends sharply looks the same
     alone = (abs(slopes) > 4 * beside) & (abs(slopes) > 4 * flattest)
-    return (steps > 0.03 * size) & alone & (inner | (abs(slopes) > 20 * flattest))
+    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(abs(slopes), 3, constant_values=np.inf), 3).min(axis=1)
+    sudden = (steps > 0.1 * size) & (abs(slopes) > 5 * np.maximum(nearby[:-4], nearby[4:]))  # it may take two steps
+    return sudden | (steps > 0.03 * size) & alone & (inner | (abs(slopes) > 20 * flattest))
 
 
 def broken(values: Array, at: NDArray[np.bool_]) -> Array:

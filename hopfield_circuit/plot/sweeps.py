@@ -55,8 +55,9 @@ def sweep(dataset: Dataset, measure: str | None = None) -> Figure:
             panels.append(partial(bits, grid))
             measures = [name for name in measures if name not in nodes]
         elif len(nodes) == 2 and set(nodes) <= set(measures) and len(grid.planar) == 2 and dataset[first].size <= 9:
-            panels.insert(0, partial(plane, grid, nodes))
-        panels += [partial(curves, dataset, name) for name in measures[1:]]
+            panels = [partial(plane, grid, nodes)]
+            measures = [name for name in measures if name not in nodes]
+        panels += [partial(curves, dataset, name) for name in measures if name != first]
     wanted = dict.fromkeys(measures if measure else ["objective", "success_rate", *measures])
     wanted.pop("yield", None) if "success_rate" in wanted else None  # both count the same chips
     samples = {name: found[0] for name in wanted if (found := grid.samples(name))}

@@ -46,7 +46,7 @@ class Timeline:
         if clocked := settings.clock is not None and np.ptp(settings.clock) == 0:
             step = float(np.max(settings.clock))
             unit = "clock ticks" if step == 1 else f"ticks of {_spelt(step, unit)}"
-        rough = settings.clock is not None or settings.noisy
+        rough = settings.clock is not None or settings.noisy or bool(closeups[0].words.get("noise"))
         closeups = closeups[: 1 if rough else None]
         first, last = min(c.t[0] for c in closeups), max(c.t[-1] for c in closeups)
         whole = cls(first, last + step if clocked or last == first else last, unit, step, False, bool(clocked), rough)
@@ -54,16 +54,20 @@ class Timeline:
             return whole
         began, ended = min(span[0] for span in spans), max(span[1] for span in spans)
         t = closeups[0].t
-        if not clocked and (first > 0 or settings.traits.steady) and 10 * np.median(t) < t[-1] and ended > 300 * began:
+        leaps = settings.traits.steady and bool(closeups[0].words.get("caveat"))  # its steps grow through decades
+        if not clocked and (first > 0 or leaps) and 10 * np.median(t) < t[-1] and ended > 300 * began:
             fitted = replace(whole, low=max(began / 3, t[t > 0][0]), high=min(4 * ended, last), log=True)
         else:
-            low = max(began - 0.25 * (ended - began), first) if ended - began < 0.1 * (ended - first) else first
+            brief = ended - began < 0.1 * (ended - first) and ended < last
+            low = max(began - 0.25 * (ended - began), first) if brief else first
             high = ended + max(0.25 * (ended - low), 2 * step * clocked)
             fitted = replace(whole, low=low, high=high if high - low < 0.6 * (last - low) else whole.high)._counted()
         if (fitted.low == first or fitted.log) and fitted.high >= last:
             return fitted
         where = "after this" if fitted.low == first or fitted.log else "outside this stretch"
-        return replace(fitted, note=f"at rest {where}, in a run of {fitted.spelt(last)}")
+        return replace(
+            fitted, note=f"at rest {where}, in a run of {fitted.spelt(float(result.end_time[closeups[0].run]))}"
+        )
 
     def _counted(self) -> "Timeline":
         """A short stretch of a long run is counted from a round time near it, so that its ticks have few digits."""
@@ -85,10 +89,14 @@ class Timeline:
         return f"{time / self.step:,.0f} ticks" if self.clocked else _spelt(time, self.unit)
 
     def peaks(self, closeup: Closeup) -> list[Peak]:
-        """Those of the outputs that stand out, the highest first. A rough curve has none."""
+        """Those of the outputs that stand out, the highest first. A rough or coarsely sampled curve has none."""
         found = (_peak(name, closeup.t, y, sign) for name, y in closeup.outputs.items() for sign in (1, -1))
         least = 2e-3 * max((np.ptp(y) for y in closeup.outputs.values()), default=0.0)
-        return [] if self.rough else sorted((peak for peak in found if peak and peak.height > least), reverse=True)
+        return (
+            []
+            if self.rough or closeup.words.get("caveat")
+            else sorted((peak for peak in found if peak and peak.height > least), reverse=True)
+        )
 
     def around_a_peak(self, closeup: Closeup) -> "tuple[Timeline, Peak] | None":
         """The highest peak that is too narrow to make out, if there is one, with an axis that shows it."""
@@ -122,13 +130,18 @@ def _spelt(time: float, unit: str) -> str:
     return quantity(time, "s", 3) if unit == "s" and time < 1e3 else f"{power_of_ten(float(f'{time:.3g}'))} {unit}"
 
 
+def stands_still(closeup: Closeup) -> bool:
+    """Whether nothing happens in a run, as in an operating point."""
+    return bool(closeup.outputs) and len(closeup.t) > 1 and _action(closeup) is None
+
+
 def _action(closeup: Closeup) -> tuple[float, float] | None:
     """When the first curve leaves its start, and when the last reaches its end."""
     largest = max((np.ptp(y) for y in closeup.outputs.values()), default=0.0)
     curves = [y for y in closeup.outputs.values() if np.ptp(y) > 1e-3 * largest]
     energy = "final energy" if "final energy" in closeup.progress else "energy"
     curves += [y for name, y in closeup.progress.items() if name in ("objective", "violation", energy)]
-    curves = [y for y in curves if np.isfinite(y).all() and np.ptp(y) > 1e-9 * abs(y).max()]
+    curves = [y for y in curves if np.isfinite(y).all() and np.ptp(y) > 1e-7 * abs(y).max()]
     if not curves:
         return None
     values = np.transpose(curves)

@@ -87,8 +87,11 @@ def draw_outputs(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> l
         draw_lanes(ax, _lanes(curves, unit), timeline)
     notes = [f"{len(closeups) - 1} more drawn faintly"] * (len(closeups) > 1)
     least = 0.3 * max(map(np.ptp, closeups[0].outputs.values()))
-    tall = [peak for peak in timeline.peaks(closeups[0])[:1] if unit and peak.height > least]
-    return notes + [f"{peak.name} peaks at {_volts(peak.value, unit)}" for peak in tall]
+    brief = 0.1 * (timeline.high - timeline.low)
+    tall = [
+        peak for peak in timeline.peaks(closeups[0]) if unit and peak.height > least and peak.fall - peak.rise < brief
+    ]
+    return notes + [f"{peak.name} peaks at {_volts(peak.value, unit)}" for peak in tall[:1]]
 
 
 def draw_curves(ax: Axes, curves: Sequence[tuple[Array, Array]], timeline: Timeline, color: str) -> list:

@@ -67,16 +67,20 @@ def energy(subject: Result | Solution, *, gain: bool = True, ax: Axes | None = N
         )
         handles, names = _band(ax, timeline.x(trace.t), trace.energy)
         label_axis(ax.yaxis, progress.ENERGY, unit)
-        notes = [f"{len(trace.t):,} recorded samples"]
+        notes = [f"{len(trace.t):,} recorded samples", progress.STEERED * progress.is_steered(result, found[0])]
+        if (final := found[0].progress.get("final energy")) is not None and progress.is_steered(result, found[0]):
+            handles += ax.plot(timeline.x(found[0].t), final, color=COLORS[2], linewidth=1)
+            names.append(f"run {found[0].run} in the final function")
     else:
         handles, names = progress.energy(ax, found, timeline, unit)
+        names = [progress.STEERED] if len(names) == 1 and progress.is_steered(result, found[0]) else names
         notes = notes_on(subject, replace(found[0], words={"caveat": found[0].words.get("caveat", "")}), timeline)
     if gain and "gain" in found[0].schedules:
         handles.append(_gain(ax.twinx(), timeline.x(found[0].t), found[0].schedules["gain"]))
         names.append("gain")
     timeline.label(ax)
     legend_above(ax, handles, names)
-    caption(ax, notes, pad=18)
+    caption(ax, notes, pad=18 if len(names) <= 4 else 30)
     return figure_of(ax)
 
 

@@ -1,7 +1,7 @@
 """A result that knows what it came from, so that a picture can run it again and look closely."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +44,10 @@ class Closeup:
     #: which is the energy that the same outputs have once all schedules have ended
     progress: Mapping[str, Array] = field(default_factory=dict)
     schedules: Mapping[str, Array] = field(default_factory=dict)  #: those that change
-    #: what to call the ``outputs``, the ``objective`` and the ``violation``; the outputs' ``unit``; what is
-    #: ``left out`` of them; and a ``caveat`` if the samples may miss something
+    #: what to call the ``outputs``, the ``objective`` and the ``violation``; the outputs' ``unit``; the ``last`` objective if it
+    #: is not the best; what is
+    #: ``left out`` of them; a ``caveat`` if the samples may miss something;
+    #: and ``noise`` that the settings do not show
     words: Mapping[str, str] = field(default_factory=dict)
 
     CURVES = ("outputs", "others", "progress", "schedules")
@@ -62,7 +64,7 @@ class Repeatable(Result):
     @classmethod
     def of(cls, result: Result, **more: Any) -> "Repeatable":
         """`result`, with these further fields."""
-        return cls(**{entry.name: getattr(result, entry.name) for entry in fields(result)} | more)
+        return cls(**vars(result) | more)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"source": None}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hopfield_circuit.errors import InputError
 from hopfield_circuit.files.output import check_output, suffix_of
 from hopfield_circuit.hints import Dataset
+from hopfield_circuit.setups.closeups.closeups import prepare
 from hopfield_circuit.setups.solve import Solution
 from hopfield_circuit.simulation.result import Result
 from hopfield_circuit.storage import netcdf, tidy
@@ -25,6 +26,8 @@ def save(result: Result | Solution | Dataset, path: str | Path) -> None:
     check_output(path, suffixes=SUFFIXES)
     layout = _FORMATS[suffix_of(path, SUFFIXES)]
     if isinstance(inner, Result):
+        if layout is netcdf:
+            prepare(inner, getattr(result, "best", None))
         layout.save_result(inner, path)
     else:
         layout.save_dataset(inner, path)

@@ -94,7 +94,7 @@ def arrays_of(result: Result) -> dict[str, np.ndarray]:
     return arrays
 
 
-def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], settings: Settings) -> Repeatable:
+def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], settings: Settings) -> Result:
     """The inverse of `arrays_of`. `facts` holds the method, seed, notes and units."""
     sizes: dict[str, int] = {}
     for name, values in arrays.items():
@@ -122,4 +122,5 @@ def result_from(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any], sett
         margins=None,
         watched=Watched(*(arrays[name] for name in WATCHED)) if WATCHED[0] in arrays else None,
     )
-    return Repeatable.of(result, units=Units(time, "" if energy == "1" else energy))
+    units = Units(time, "" if energy == "1" else energy)
+    return result if units == Units() else Repeatable.of(result, units=units)

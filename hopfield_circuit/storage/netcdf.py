@@ -13,6 +13,7 @@ import numpy as np
 from hopfield_circuit import limits
 from hopfield_circuit.files.output import atomic
 from hopfield_circuit.hints import Dataset
+from hopfield_circuit.setups.repeatable import Repeatable
 from hopfield_circuit.simulation.result import Result
 from hopfield_circuit.storage import contents
 from hopfield_circuit.storage.closeups import packed, unpacked
@@ -110,7 +111,8 @@ def load(path: str | Path) -> Any:
             result = contents.result_from(arrays, facts | {"notes": json.loads(facts["notes"])}, settings)
             if "closeups" in file.groups:
                 stored = file.groups["closeups"]
-                result.closeups.extend(unpacked(json.loads(stored.attrs["about"]), stored.variables, result.runs))
+                closeups = unpacked(json.loads(stored.attrs["about"]), stored.variables, result.runs)
+                result = Repeatable.of(result, closeups=closeups)
             return result
     import xarray
 

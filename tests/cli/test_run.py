@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -67,3 +68,11 @@ def test_a_data_file_is_never_overwritten(hopfield):
         outcome = hopfield(line)
         assert outcome.code == 2 and "is an input" in outcome.err
     assert Path("w.csv").read_text() == "0,1\n1,0\n"
+
+
+def test_a_program_s_voltages_say_what_they_stand_for(hopfield):
+    Path("p.yaml").write_text("problem: {kind: lp, c: [-3, -2], A_ub: [[1, 1], [1, 0]], b_ub: [40, 30]}")
+    text = hopfield("run p.yaml").out
+    volts, value, scale = map(float, re.search(r"x1 +(\S+) V +x1 = (\S+), at (\S+) a volt", text).groups())
+    assert value == 30 == pytest.approx(volts * scale, rel=1e-4)
+    assert re.search(r"settling time .* RC", text) and " W" not in text

@@ -22,7 +22,7 @@ def test_energy_is_a_band_with_the_gain_beside_it(result):
     np.testing.assert_allclose(energy.lines[0].get_ydata(), np.median(result.trace.energy, axis=0))
     assert energy.collections[0].get_paths()[0].vertices[:, 1].min() == result.trace.energy.min()
     np.testing.assert_allclose(gain.lines[0].get_ydata(), np.linspace(2, 4, 201))
-    assert (energy.get_xlabel(), energy.get_ylabel()) == ("time (µs)", "energy E (µW)")
+    assert (energy.get_xlabel(), energy.get_ylabel()) == ("time (µs)", "Lyapunov energy (µS·V²)")
 
 
 def test_the_prefix_follows_the_zoom_and_the_ticks_follow_the_prefix(result):

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import hopfield_circuit as hc
+from hopfield_circuit.plot.states import jumps
 
 NETLISTS = Path(__file__).parents[2] / "netlists"
 
@@ -57,3 +58,31 @@ def test_every_kind_of_sweep_has_a_picture(axes, options):
     figure = hc.plot.summary(hc.load(NETLISTS / "latch.yaml").sweep(axes, **options))
     figure.canvas.draw()
     assert all(ax.has_data() for ax in figure.axes)
+
+
+def test_a_converter_s_bits_are_drawn_as_its_staircase():
+    ax = hc.plot.sweep(hc.load(NETLISTS / "adc4.yaml").sweep()).axes[0]
+    assert ax.get_ylabel() == "code of b3 to b0"
+    assert_array_equal(ax.lines[-1].get_xydata(), np.repeat(np.arange(16), 2).reshape(16, 2))
+
+
+def test_no_line_joins_the_branches_of_a_hysteresis():
+    latch = hc.load(NETLISTS / "latch.yaml").vary({"run.gain": 3, "run.stop": "1m"})
+    data = latch.sweep({"sources.0.current": np.linspace(-2e-4, 2e-4, 21)}, carry=True)
+    for node in ("v1", "u1"):
+        for line in hc.plot.curves(data, node).axes[0].lines:
+            y = line.get_ydata()
+            assert np.isnan(y).sum() == 1 and not (y[:-1] * y[1:] < 0).any()
+
+
+@pytest.mark.parametrize("curve", [np.tanh, np.exp, np.sin, np.abs, lambda x: 1 / (x + 3.2)])
+def test_a_continuous_curve_has_no_jumps(curve):
+    x = np.linspace(-3, 3, 31)
+    assert not jumps(x, curve(x)).any()
+
+
+def test_curves_that_are_left_out_are_counted():
+    data = hc.load(NETLISTS / "latch.yaml").sweep(
+        {"rw": np.linspace(5e3, 2e4, 11), "run.stop": np.arange(1, 11) * 1e-5}
+    )
+    assert hc.plot.curves(data, "u1").axes[0].get_title() == "8 of 10 curves"

@@ -1,6 +1,7 @@
 """From a result to the closeups of its runs."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 
 from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.display import span
-from hopfield_circuit.errors import InputError, suggest
+from hopfield_circuit.errors import HopfieldError, InputError, suggest
 from hopfield_circuit.setups.closeups import energies, readings
 from hopfield_circuit.setups.closeups.channels import MOST, STACKED, chosen_nodes, some_columns
-from hopfield_circuit.setups.closeups.sampling import Sampler, Samples
+from hopfield_circuit.setups.closeups.sampling import Sampler, Samples, transient
 from hopfield_circuit.setups.repeatable import Closeup, Repeatable
 from hopfield_circuit.setups.setup import Setup
 from hopfield_circuit.simulation.result import Nodes, Result
@@ -19,6 +20,7 @@ from hopfield_circuit.simulation.result import Nodes, Result
 Wanted = Sequence[str] | Sequence[int] | None
 MOST_RUNS = 8
 _CHEAP = 3e5  # steps times units of a run, up to which others are shown beside it
+_QUICK = 2e6  # and up to which it is repeated for a picture that may never be drawn
 _LARGE = 300  # units, from which only the nodes that were asked for are recorded
 
 
@@ -56,6 +58,14 @@ def closeups(result: Result, first: int | None = None, wanted: Wanted = None, *,
     return found
 
 
+def prepare(result: Result, first: int | None, *, surely: bool = False) -> None:
+    """Make the closeups of a result that is about to be stored: `surely`, or if it was recorded and they are quick."""
+    quick = result.trace is not None and int(result.steps.max()) * result.u.shape[1] <= _QUICK
+    with suppress(HopfieldError):  # the result must be stored in any case
+        if (surely or quick) and getattr(result, "source", None):
+            closeups(result, first)
+
+
 def _showing(closeup: Closeup, wanted: Wanted) -> Closeup:
     if wanted is None:
         return closeup
@@ -76,7 +86,9 @@ def _closeup(result: Result, run: int, wanted: Wanted, rounds: int) -> Closeup |
     wanted, circuit = wanted or _asked(result), setup.circuit
     only: Any = wanted if wanted and isinstance(wanted[0], str) and circuit.n > _LARGE and not setup.encoding else None
     names = only or (circuit.nodes.names if circuit.nodes else [])
-    sampler = Sampler(setup, float(result.end_time[run]), int(result.steps[run]), result.v[run], only)
+    own = setup, float(result.end_time[run]), int(result.steps[run])
+    setup, end, steps = transient(setup, result.v[run], result.settling_time[run]) or own
+    sampler = Sampler(setup, end, steps, result.v[run], only)
     samples = sampler.follow(lambda s: s.nodes if len(names) else s.v, runs=result.runs, rounds=rounds)
     if sampler.strayed and result.trace is not None and len(result.trace.units) == circuit.n:
         return _recorded(result, run, wanted)
@@ -93,7 +105,7 @@ def _closeup(result: Result, run: int, wanted: Wanted, rounds: int) -> Closeup |
             progress["final energy"] = energies.final_energy(setup, samples, schedules.get("gain"))
     caveats = [sampler.caveat, "repeated alone, where rounding led it to another end" * sampler.strayed]
     caveats += ["implicit steps only sketch the way"] * setup.settings.traits.steady
-    words["caveat"] = "; ".join(filter(None, caveats))
+    words |= {"caveat": "; ".join(filter(None, caveats)), "noise": "in the parts" * circuit.noisy}
     others = {name: nodes[name] for name in names if name not in outputs} if len(names) <= MOST else {}
     if words.get("left out") and not setup.encoding:
         words["left out"] += _beyond(outputs, others)
@@ -101,10 +113,11 @@ def _closeup(result: Result, run: int, wanted: Wanted, rounds: int) -> Closeup |
 
 
 def _beyond(shown: Mapping[str, Array], others: Mapping[str, Array]) -> str:
-    """Words on a node that is left out, if it swings much further than any that is shown."""
+    """Words on the nodes that are left out, if none moves, or one swings much further than any that is shown."""
     name = max(others, key=lambda name: np.ptp(others[name]), default=None)
-    if name is None or np.ptp(others[name]) <= 1.5 * max(map(np.ptp, shown.values())):
-        return ""
+    largest = max(map(np.ptp, shown.values()))
+    if name is None or np.ptp(others[name]) <= 1.5 * largest:
+        return ", and the others stand still" * bool(name and np.ptp(others[name]) <= 1e-3 * largest)
     return f", without {name}, which spans {span(others[name], 'V')}"
 
 

@@ -100,6 +100,8 @@ def progress(decoder: Any, v: Array) -> tuple[dict[str, Array], dict[str, str]]:
         curves["violation"], words["violation"] = answers.details["undecided"] * 1.0, "share undecided"
     better = np.fmin if decoder.sense == "min" else np.fmax
     curves["best"] = better.accumulate(answers.objective)
+    if answers.valid[-1] and not np.isclose(answers.objective[-1], curves["best"][-1], 1e-7, 0):
+        words["last"] = f"{answers.objective[-1]:.7g}"
     return _informative(curves), words
 
 

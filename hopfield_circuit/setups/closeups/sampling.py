@@ -19,6 +19,7 @@ _SMALL = 300  # units
 _EVEN = 401  # samples, beside those at the steps
 _LOGGED = 200_000  # step times
 _KEPT, _STRETCHES = 20_000, 1000  # a trace with more samples keeps the extremes of each stretch
+_RUNAWAY = 1e9  # volts, past which a run that failed is not followed
 _AROUND = 500
 _BEND = 3e-3  # of a curve's range, by which a sample may lie off the line between its neighbours
 _REFINED_WORK = 2e7  # steps times units
@@ -76,8 +77,9 @@ class Sampler:
         self.copies = [1] if runs == 1 else [2, min(runs, 256)] if small else [1, 2]
         times = self._times()
         passes = min(-(-len(times) // self.room), self.passes)
-        if len(times) > passes * self.room:
-            times = times[np.linspace(0, len(times) - 1, passes * self.room).astype(int)]
+        if (wanted := len(times)) > passes * self.room:
+            times = times[np.linspace(0, wanted - 1, passes * self.room).astype(int)]
+        if len(times) < wanted and (len(times) < 2 * self.steps or 2 * len(times) < wanted):
             steps = f"{self.steps:,} {'steps' if settings.clock is None else 'ticks'}"
             self.caveat = f"{len(times):,} samples of {steps}: a peak between two is not shown"
         samples = Samples.joined([_thinned(self._record(part), curves) for part in np.array_split(times, passes)])
@@ -105,7 +107,7 @@ class Sampler:
         steps = step_times(self.circuit, self.setup.settings, stride)
         if settings.traits.steady:
             return np.unique(np.minimum([*steps, self.end], self.end))
-        each = int(min(2 * stride, 1 + most // len(steps)))
+        each = int(min(np.clip(1500 // len(steps), 2, 8) * stride, 1 + most // len(steps)))
         parts = [_between(steps[:-1], steps[1:], each), np.linspace(0, min(self.end, steps[-1]), _EVEN)]
         corners = np.zeros(1)
         for signal in signals_of(circuit, settings):  # a node may follow a source that no state feels
@@ -123,15 +125,34 @@ class Sampler:
         while True:
             setup = self.setup.take(np.zeros(self.copies[0], np.int64)) if self.copies[0] > 1 else self.setup
             result = simulate(setup.circuit, setup.settings, record=Record(times, self.names))
-            size = np.abs(self.last[np.isfinite(self.last)]).max(initial=0.0)
-            self.strayed = not (result.failed[0] or np.allclose(result.v[0], self.last, 0, 0.02 * size + 1e-9))
+            self.strayed = not (result.failed[0] or _alike(result.v[0], self.last))
             if not self.strayed or len(self.copies) == 1 or self.copies[1] * len(times) > 4 * self.room:
                 break
             self.copies.pop(0)
         trace = result.trace
         assert trace
         samples = Samples(times, trace.u[0], trace.v[0], trace.nodes.array[0], trace.energy[0])
-        return samples.at(np.flatnonzero(np.isfinite(samples.u).all(axis=1) | (times == 0)))
+        ceiling = _RUNAWAY if result.failed[0] else np.inf
+        return samples.at(np.flatnonzero((abs(samples.u) < ceiling).all(axis=1) | (times == 0)))
+
+
+def _alike(v: Array, last: Array) -> bool:
+    return np.allclose(v, last, 0, 0.02 * np.abs(last[np.isfinite(last)]).max(initial=0.0) + 1e-9)
+
+
+def transient(setup: Setup, last: Array, settled: float) -> tuple[Setup, float, int] | None:
+    """A run that headed for rest by ever longer steps, as one that follows the way there; its end and its steps.
+
+    It is None unless that is quick and leads to the same outputs, `last`.
+    """
+    if not setup.settings.traits.steady or setup.circuit.n > 100 or not settled > 0:
+        return None
+    stop = float(min(100 * settled, np.max(setup.settings.stop)))
+    followed = setup.with_settings(method="auto", dt=None, rtol=1e-6, stop=stop, max_steps=20_000, record=None)
+    if any(signal.spans_the_run for signal in signals_of(setup.circuit, setup.settings)):
+        return None
+    result = simulate(followed.circuit, followed.settings)
+    return (followed, stop, int(result.steps[0])) if not result.failed[0] and _alike(result.v[0], last) else None
 
 
 def _between(first: Array, last: Array, parts: int) -> Array:
