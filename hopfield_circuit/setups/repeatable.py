@@ -44,10 +44,9 @@ class Closeup:
     #: which is the energy that the same outputs have once all schedules have ended
     progress: Mapping[str, Array] = field(default_factory=dict)
     schedules: Mapping[str, Array] = field(default_factory=dict)  #: those that change
-    #: what to call the ``outputs``, the ``objective`` and the ``violation``; the outputs' ``unit``; the ``last`` objective if it
-    #: is not the best; what is
-    #: ``left out`` of them; a ``caveat`` if the samples may miss something;
-    #: and ``noise`` that the settings do not show
+    #: what to call the ``outputs``, the ``objective`` and the ``violation``; the outputs' ``unit``, and what is
+    #: ``left out`` of them; the ``last`` objective if it is not the best; a ``caveat`` if the samples may miss
+    #: something; and ``noise`` that the settings do not show
     words: Mapping[str, str] = field(default_factory=dict)
 
     CURVES = ("outputs", "others", "progress", "schedules")
