@@ -1,4 +1,4 @@
-"""What to record for a picture, when the user has not said."""
+"""What to record for a saved result when the user has not said, and writing it and its picture."""
 
 from __future__ import annotations
 
@@ -10,17 +10,25 @@ _VALUES = 2_000_000  # runs x times x nodes; more would cost time and show nothi
 _FEW_UNITS = 12
 
 
-def is_table(out: Path | None) -> bool:
-    """Whether `out` is a CSV file, which gets one row a run unless the netlist asks for trajectories."""
-    return out is not None and out.suffix.lower() == ".csv"
+def wanted(out: Path | None) -> bool:
+    """Whether `out` keeps trajectories unasked. A CSV file gets one row a run."""
+    return out is not None and out.suffix.lower() != ".csv"
 
 
-def wanted(out: Path | None, plot: Path | None) -> bool:
-    """Whether a picture is drawn now, or may be drawn later from the saved result."""
-    return plot is not None or (out is not None and not is_table(out))
+def write(outcome: hc.Result | hc.Solution, out: Path | None, plot: Path | None, title: str) -> None:
+    """Save the result and its picture. A file that keeps trajectories also keeps what a later picture needs."""
+    from hopfield_circuit.setups.closeups.closeups import prepare
+
+    if out is not None:
+        if plot and wanted(out):
+            result = outcome.result if isinstance(outcome, hc.Solution) else outcome
+            prepare(result, getattr(outcome, "best", None), surely=True)
+        hc.save(outcome, out)
+    if plot is not None:
+        hc.plot.save(hc.plot.summary(outcome, title=title), plot)
 
 
-def for_a_picture(circuit: hc.Circuit, settings: hc.Settings, runs: int | None, *, outputs: bool = True) -> hc.Record:
+def for_a_file(circuit: hc.Circuit, settings: hc.Settings, runs: int | None, *, outputs: bool = True) -> hc.Record:
     """All trajectories of a small job; of a large one, fewer nodes and times. Without `outputs`, the energy alone."""
     import numpy as np
 
