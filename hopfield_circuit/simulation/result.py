@@ -161,7 +161,7 @@ class Result:
             **{f"{count:,} {status}": Status(status).explanation for status, count in counts},
             "final voltages": listed(voltages, len(self.nodes), "\n"),
             "final outputs": None if self.nodes else span(self.v, "V"),
-            "energy": span(self.energy, "W"),
+            "Lyapunov energy": span(self.energy),
             "settling time": span(self.settling_time, "s"),
             "first hit": self.watched and span(self.watched.hit_time, "s"),
             "method": f"{self.method}, {span(self.steps)} steps, seed {self.seed}",

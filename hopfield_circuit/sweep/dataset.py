@@ -10,6 +10,7 @@ from hopfield_circuit.circuit import Array, IntArray
 from hopfield_circuit.errors import suggest
 from hopfield_circuit.files.readings import joined
 from hopfield_circuit.hints import Dataset
+from hopfield_circuit.setups.repeatable import Units
 from hopfield_circuit.simulation.watched import repeats
 from hopfield_circuit.sweep.columns import MEASURE, NODE, STATUSES, TRIM
 from hopfield_circuit.sweep.hits import CUTOFFS, best_cutoff, chances_by_cutoff
@@ -35,7 +36,7 @@ MEASURES: dict[str, tuple[str, str, str | None]] = {
     "energy_to_solution": ("energy to solution", "J", "min"),
     "best_objective": ("best objective", "", None),
     "objective": ("objective", "", None),
-    "energy": ("final energy E", "W", "min"),
+    "energy": ("final Lyapunov energy", "W", "min"),
     "settled_rate": ("settled rate", "", "max"),
     "settling_time": ("settling time", "s", "min"),
     "power": ("power", "W", "min"),
@@ -237,6 +238,8 @@ class Report:
             "scored": " or ".join(sorted(tally.scored)),
             "statuses": as_json({s.value: n for s, n in zip(STATUSES, tally.statuses.tolist(), strict=True) if n}),
             "notes": as_json(notes),
+            "time_unit": Units.of(job.base).timing(job.base.ideal.settings),
+            "energy_unit": Units.of(job.base).energy,
         }
         if job.sense:
             attributes["sense"] = job.sense
