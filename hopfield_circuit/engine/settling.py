@@ -3,6 +3,8 @@
 So each run keeps its last few checkpoints, as hops back from the latest one, and is measured against them afterwards.
 """
 
+import numpy as np
+
 from hopfield_circuit.engine.cpu.elementary import rough_log2
 from hopfield_circuit.engine.cpu.jit import inline
 from hopfield_circuit.engine.cpu.memory import Pointer, registers
@@ -56,6 +58,15 @@ def note_path(tile: Tile, block: int, accepted: Vec, move: Vec, jitter: Vec) -> 
     due = accepted & (~begun | (due & (radius > maximum(0.125 * band, minimum(jitter, 0.5 * band)))))
     if any_of(due):
         _checkpoint(tile, block, due)
+
+
+@inline
+def longest_near_rest(tile: Tile, block: int) -> Vec:
+    """A bound for a method of long steps, which could otherwise cross the band's edge in one."""
+    watch, since = tile.watch, tile.arrival[block] - tile.watch.still[block]
+    distance, band = watch.distance[block], watch.settle * watch.peak[block]
+    near = (distance < 100.0 * band) & (distance > 0.5 * band) & (since > 0.0)
+    return where(near, maximum(0.12 * since, 0.25 * tile.h[block]), np.inf)
 
 
 @inline

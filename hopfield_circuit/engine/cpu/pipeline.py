@@ -59,9 +59,10 @@ class _Remembering(Context):
         self.__dict__ = vars(cpu_target.typing_context)
 
     def resolve_function_type(self, func: Any, args: Any, kws: Any) -> Any:
-        if kws or (key := (func, *args)) not in _SIGNATURES:
-            signature = super().resolve_function_type(func, args, kws)
-            return signature if kws else _SIGNATURES.setdefault(key, signature)
+        if kws or not all(isinstance(argument, types.Type) for argument in args):  # a constant index comes as itself
+            return super().resolve_function_type(func, args, kws)
+        if (key := (func, *args)) not in _SIGNATURES:
+            _SIGNATURES[key] = super().resolve_function_type(func, args, kws)
         return _SIGNATURES[key]
 
 

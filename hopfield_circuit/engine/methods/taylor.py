@@ -28,6 +28,7 @@ from hopfield_circuit.engine.cpu.structs import Field, Float, Function, Int, Rea
 from hopfield_circuit.engine.cpu.tracing import unrolled
 from hopfield_circuit.engine.equation.model import couple_states, lane_max, quiet_derivative, read_signals
 from hopfield_circuit.engine.equation.signals import FIRST_DRIVE, GAIN, NOISE, expand_signal
+from hopfield_circuit.engine.settling import longest_near_rest
 from hopfield_circuit.engine.tile import STALE, TILE, Stepper
 
 HIGHEST = 16  # order
@@ -173,6 +174,7 @@ def _first_tolerances(method: Taylor, block: int) -> None:
         start = maximum(abs(_row(method, j)[TERMS + _U]), abs(_row(method, j)[2 * TERMS + _U])) * 1e-3
         size, undriven = largest(tile, j, maximum(abs(like(size, tile.y[j])), start), size, undriven)
     floor = floors_of_rates(tile, block, size, undriven)
+    tile.watch.peak[block] = maximum(tile.watch.peak[block], where(tile.t[block] == 0.0, method.sizes[block], 0.0))
     for j in range(block, model.vectors, model.blocks):
         _row(method, j)[_UNIT - HEAD] = 1.0 / tolerated(tile, floor, j, abs(like(size, tile.y[j])))
 
@@ -199,7 +201,8 @@ def _choose(method: Taylor, block: int) -> None:
     tile.h[block] = h = planned * fraction
     tile.arrival[block] = where(fraction < 1.0, tile.t[block] + h, tile.arrival[block])
     longer = maximum(1.5 * h * free, where(free > 1.0, tile.wanted[block], 0.0))
-    tile.wanted[block], tile.accepted[block] = where(fraction < 1.0, 2.0 * h, longer), sound
+    tile.wanted[block] = minimum(where(fraction < 1.0, 2.0 * h, longer), longest_near_rest(tile, block))
+    tile.accepted[block] = sound
     suspects = slow(tile, block)
     if any_of(
         suspects

@@ -156,4 +156,6 @@ def first_step(bench: Testbench, method: Method, hold: Value) -> Value:
         return one_or_each(0.5 / (1 / fastest + bench.loop_rate + 1 / hold)) if method.implicit else hold / 4
     if method.steady and settings.dt is not None:
         return settings.dt
+    if method.expands:  # it shortens a step for nothing
+        return np.minimum(3 * fastest, settings.stop)
     return np.minimum(0.02 * fastest, 0.01 * np.asarray(settings.stop))
