@@ -58,6 +58,7 @@ from .networks.mexican_hat import MexicanHat as MexicanHat
 from .networks.recurrent import Recurrent as Recurrent
 from .networks.tables import Samples as Samples
 from .networks.wta import WinnerTakeAll as WinnerTakeAll
+from .notebook.explore import explore as explore
 from .problems.adc import ADC as ADC
 from .problems.decomposition import Decomposition as Decomposition
 from .problems.energy import Binary as Binary

@@ -99,10 +99,17 @@ def test_experiments_and_results_travel_to_worker_processes_and_back(method, tmp
 
 
 @pytest.mark.parametrize(
-    ("extra", "use"), [("dimod", "hc.HopfieldSampler"), ("dask", "hc.load(sys.argv[1]).sweep(scheduler='unused')")]
+    ("extra", "use"),
+    [
+        ("dimod", "hc.HopfieldSampler"),
+        ("dask", "hc.load(sys.argv[1]).sweep(scheduler='unused')"),
+        ("notebook", "hc.explore(sys.argv[1])"),
+    ],
 )
 def test_a_missing_extra_names_the_command_that_installs_it(extra, use):
-    without = "import sys; sys.modules.update(dimod=None, distributed=None); import hopfield_circuit as hc"
+    without = (
+        "import sys; sys.modules.update(dimod=None, distributed=None, ipywidgets=None); import hopfield_circuit as hc"
+    )
     done = python("-c", f"{without}; {use}", LATCH)
     assert f'pip install ".[{extra}]"' in done.stderr.splitlines()[-1]
     assert extra in PROJECT["optional-dependencies"]

@@ -1,0 +1,1 @@
+"""Sliders for a notebook. Only `panel` needs the ``notebook`` extra."""
