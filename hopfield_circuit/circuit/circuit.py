@@ -26,7 +26,9 @@ _OPTIONAL = ("G", "probes", "noise_sources", "dissipation", "margins")  # each i
 
 
 class Circuit:
-    """``C du/dt = -u/R + G u + T V + I + sources(t)``, with ``V = swing * g(gain * gain(t) * (u - offset))``.
+    """A circuit as matrices, for `simulate`.
+
+    It obeys ``C du/dt = -u/R + G u + T V + I + sources(t)``, with ``V = swing * g(gain * gain(t) * (u - offset))``.
 
     A circuit has ``n`` units, each a node ``u`` with an amplifier ``V``. Every per-unit value is a number, has
     shape ``(n,)``, or has shape ``(runs, n)`` to give each run its own.
@@ -43,7 +45,7 @@ class Circuit:
     C
         Capacitance in farads. At 0 the unit responds at once; a loop of such units is solved by Newton's method.
     transfer
-        The curve ``g``, for all units or for each: one of `CURVES`, or a `Table`.
+        The curve ``g``, for all units or for each: a name such as ``"tanh"`` or ``"sign"``, or a `Table`.
     gain, offset, swing
         Each amplifier's own gain (1/V), input offset (V) and output scale (V).
     low, high

@@ -89,8 +89,8 @@ class Settings:
     inputs
         Currents added to the circuit's ``I``, ``(n,)`` or ``(runs, n)``.
     method, dt
-        One of `METHODS`, and the step of a fixed-step method. It is the longest step of an adaptive one, and
-        the first of ``implicit``.
+        A name such as ``"auto"``, ``"rk45"``, ``"stiff"`` or ``"exact"``, and the step of a fixed-step method.
+        `dt` is also the longest step of an adaptive one, and the first of ``implicit``.
     clock
         Run as a discrete iteration with this period: each tick sets ``u = R (T V + I)``.
     order

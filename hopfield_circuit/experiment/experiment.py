@@ -92,7 +92,7 @@ class Experiment(Description):
         params: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> Experiment:
-        """Likewise on a problem, a network or an encoding. Pass a problem's `encoding` if you have it."""
+        """An experiment on a problem, a network or an encoding. Pass a problem's `encoding` if you have it."""
         encoding, own = encoding or encode(problem, effort), None if isinstance(problem, Encoding) else problem
         origin = GivenProblem(problem=own, encoding=encoding, effort=effort, settings=own_copy(settings))
         return cls({"params": as_tree(params)}, Source(None), origin=origin)

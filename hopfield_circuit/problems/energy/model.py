@@ -149,12 +149,16 @@ class Energy(Options):
 
 
 def minimize(objective: Any = 0.0, subject_to: Constraint | Iterable[Constraint] = (), **options: Any) -> Energy:
-    """The problem of making `objective` least. For `options`, see `Options`."""
+    """The problem of making `objective`, an expression of `Binary` and `Continuous` variables, least.
+
+    `subject_to` holds linear constraints, such as ``x.sum(axis=0) == 1``. `options` replace what would be derived:
+    ``penalty``, ``steps``, ``runs``, ``noise``, ``tolerance`` and ``memory``. Pass the problem to `solve`.
+    """
     return Energy(_objective(objective), _constraints(subject_to), "min", **options)
 
 
 def maximize(objective: Any = 0.0, subject_to: Constraint | Iterable[Constraint] = (), **options: Any) -> Energy:
-    """The problem of making `objective` greatest. For `options`, see `Options`."""
+    """The problem of making `objective` greatest. The arguments are those of `minimize`."""
     return Energy(_objective(objective), _constraints(subject_to), "max", **options)
 
 

@@ -13,7 +13,9 @@ _DENSE_UP_TO = 400
 
 
 def critical_gain(circuit: Circuit) -> Value:
-    """``1 / lambda_max(diag(R gain max g') T)``, or infinity if that is not positive; one for each run if they differ.
+    """The gain above which the circuit can have more than one equilibrium; one for each run if they differ.
+
+    It is ``1 / lambda_max(diag(R gain max g') T)``, or infinity if that is not positive.
 
     Amplifiers that are not annealed, and resistors between nodes, count as a fixed part of the loop. For an
     asymmetric circuit this is the gain at which a mode first stops decaying, if all time constants are equal.
