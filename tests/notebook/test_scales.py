@@ -37,9 +37,9 @@ def test_the_first_two_the_starting_and_the_last_label(netlist, name, given, lab
     assert [found.labels[place] for place in (0, 1, found.start, -1)] == labels
 
 
-@pytest.mark.parametrize("path", sorted(NETLISTS.glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_example_starts_at_its_own_values_and_accepts_the_ends(path):
-    experiment = hc.load(path)
+@pytest.mark.parametrize("name", ["adc4", "chaotic_annealing", "crossbar", "hysteretic", "lp", "maxnet", "memory"])
+def test_sliders_start_at_the_files_values_and_their_ends_are_accepted(name):
+    experiment = hc.load(NETLISTS / f"{name}.yaml")
     found = scales(experiment, None)
     assert found
     for each in found:
