@@ -1,6 +1,7 @@
 """Outputs against time: a few as the stacked traces of a scope, many or noisy ones as a raster."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,17 @@ from matplotlib.transforms import Affine2D
 
 from hopfield_circuit.circuit import Array
 from hopfield_circuit.display import quantity
-from hopfield_circuit.plot.style import COLORS, STEPS, color_bar, label_axis, plain, power_of_ten, shades, shortened
+from hopfield_circuit.plot.style import (
+    COLORS,
+    STEPS,
+    color_bar,
+    label_axis,
+    legend,
+    plain,
+    power_of_ten,
+    shades,
+    shortened,
+)
 from hopfield_circuit.plot.timeline import Timeline
 from hopfield_circuit.setups.closeups.channels import STACKED, family
 from hopfield_circuit.setups.repeatable import Closeup
@@ -72,7 +83,7 @@ def is_raster(closeup: Closeup, timeline: Timeline) -> bool:
     return bool(np.median([_swings(closeup.t, y, timeline) for y in closeup.outputs.values()]) > _BUSY)
 
 
-def draw_outputs(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> list[str]:
+def draw_outputs(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline, *, stacked: bool = True) -> list[str]:
     """The first of `closeups`, over any others if there is room. Returns what the reader must be told."""
     if is_raster(closeups[0], timeline):
         return _raster(ax, closeups[0], timeline)
@@ -83,8 +94,14 @@ def draw_outputs(ax: Axes, closeups: Sequence[Closeup], timeline: Timeline) -> l
         ((name, own),) = curves.items()
         draw_curves(ax, own, timeline, COLORS[0])
         label_axis(ax.yaxis, name, unit)
-    else:
+    elif stacked:
         draw_lanes(ax, _lanes(curves, unit), timeline)
+    else:
+        lines = [draw_curves(ax, own, timeline, color)[0] for own, color in zip(curves.values(), cycle(COLORS))]
+        for line in lines[len(COLORS) :]:
+            line.set_linestyle("--")
+        label_axis(ax.yaxis, "voltage" if unit == "V" else "value", unit)
+        legend(ax, lines, list(curves), loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.4)
     notes = [f"{len(closeups) - 1} more drawn faintly"] * (len(closeups) > 1)
     least = 0.3 * max(map(np.ptp, closeups[0].outputs.values()))
     brief = 0.1 * (timeline.high - timeline.low)

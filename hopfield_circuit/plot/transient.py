@@ -112,12 +112,16 @@ def outputs(
     nodes: Sequence[str] | Sequence[int] | str | None = None,
     *,
     run: int | None = None,
+    stacked: bool | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Voltages against time: the named `nodes`, or the outputs of the units with those numbers.
 
     By default these are the nodes recorded by name, or else the amplifiers' outputs. A few are stacked as on a scope,
     with some more runs behind them unless `run` picks one. Many or noisy ones make a raster.
+
+    Unless they are `stacked`, a few share one axis in volts. That is the default in an `ax` of your own, so that you
+    can draw over them.
     """
     result = result_of(subject)
     if run is not None and not 0 <= run < result.runs:
@@ -127,8 +131,10 @@ def outputs(
     if not found[0].outputs:
         raise InputError("the result holds no node's trajectory. Run it with record=True.")
     timeline = Timeline.of(result, [replace(closeup, progress={}) for closeup in found])
+    stacked = ax is None if stacked is None else stacked
+    timeline = timeline if stacked else replace(timeline, origin=0.0)
     ax = axes_or_new(ax, (6.6, max(4.0, 1.0 + height_of(found[0], timeline))))
-    caption(ax, notes_on(subject, found[0], timeline, draw_outputs(ax, found, timeline)))
+    caption(ax, notes_on(subject, found[0], timeline, draw_outputs(ax, found, timeline, stacked=stacked)))
     timeline.label(ax)
     return figure_of(ax)
 
