@@ -5,30 +5,51 @@ Voltages are in units of the mean spacing of the cities, and ``R = C = 1``. docs
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from hopfield_circuit.circuit import Array, Circuit, Drive, Penalty, Settings
+from hopfield_circuit.circuit.lines import line_sums
 from hopfield_circuit.problems.encoding import Encoding, count_steps
 from hopfield_circuit.problems.options import Checked, NotNegative, Positive, Whole
 from hopfield_circuit.problems.schedules import through
 from hopfield_circuit.problems.tsp.decoder import TourDecoder
-from hopfield_circuit.problems.tsp.grid import line_sums, travel
+from hopfield_circuit.problems.tsp.grid import travel
 from hopfield_circuit.problems.tsp.landscape import extent, survey
 
-# These numbers come from a search on uniform, clustered, gridded, asymmetric and published instances.
-_KNOTS = (0.0, 0.26, 0.57, 0.79, 1.0)  # fractions of the anneal
-_GAIN = (1.55, 5.0, 7.3)  # at the last three knots; the first two follow the critical gain
-_DWELL = 0.31  # how far, in ratio, the gain has risen at the second knot towards the third
-_NOISE = (0.3, 0.5, 1.05, 0.87, 0.35)  # rms, in the amplifiers' argument
-_FEEDBACK = (1.4, 0.9, 0.4, 0.2, 1.15)  # times the city's spacing
-_LINGER = 0.5  # what a city gains, in its spacings, by filling two positions in a row
-_WINDING, _MOST_WINDING = 0.2, 0.29  # times the extent: at an extent of 1, and on any larger map
-_GAIN_POWER, _NOISE_POWER, _WINDING_POWER = -0.32, 0.36, 0.57  # of a city's spacing
+
+class _Recipe(NamedTuple):
+    """What depends on the number of cities. Schedules have a value at each of the `_KNOTS`."""
+
+    gain: Any  #: at the last three knots; the first two follow the critical gain
+    noise: Any  #: rms, in the amplifiers' argument
+    feedback: Any  #: times the city's spacing
+    winding: float  #: times the extent, at an extent of 1
+    crowding: float  #: the share of their distance that two cities pay for holding one position
+
+    @staticmethod
+    def of(n: int) -> "_Recipe":
+        share = np.interp(np.log(n), np.log([6, 36]), [0, 1])
+        gain = np.power(_FEW.gain, 1 - share) * np.power(_MANY.gain, share)
+        pairs = zip(_FEW[1:], _MANY[1:], strict=True)
+        return _Recipe(gain, *(np.multiply(few, 1 - share) + np.multiply(many, share) for few, many in pairs))
+
+
+# These numbers come from searches on uniform, clustered, gridded and published instances.
+_KNOTS = (0.0, 0.24, 0.78, 0.9, 1.0)  # fractions of the anneal
+# At a crowding of 1, no barrier stands between two tours that differ by an exchange of neighbours, so a high gain finds
+# the shorter. That decides among a few cities. Among many the outline matters more, and it forms better without.
+_FEW = _Recipe((2.8, 12.0, 60.0), (0.9, 0.9, 0.7, 0.35, 0.08), (0.4, 0.3, 0.08, 0.0, 0.0), 0.1, 1.0)
+_MANY = _Recipe((2.05, 4.7, 7.6), (1.3, 1.45, 1.15, 0.9, 0.27), (1.4, 1.2, 0.55, 0.2, 0.7), 0.18, 0.0)
+_FIRST_GAIN = 1.2  # times the critical gain
+_DWELL = 0.36  # how far, in ratio, the gain has risen at the second knot towards the third
+_LINGER = 0.43  # what a city gains, in its spacings, by filling two positions in a row
+_MOST_WINDING = 1.45  # on a large map, times the recipe's
+_GAIN_POWER, _NOISE_POWER, _WINDING_POWER = -0.26, 0.36, 0.85  # of a city's spacing
 _PENALTY = 10.0
-_NOISE_HOLD = 12.0  # RC. Noise this slow tilts the landscape, and so sends the runs to different tours.
+_NOISE_HOLD = 7.0  # RC. Noise this slow tilts the landscape, and so sends the runs to different tours.
 _LOCK_STEPS = 160
 _LOCK_GAIN = 15.0  # gain times self-feedback: enough to hold every output near a rail, and no stiffer
 _FINAL_GAIN = 100.0  # times A, a tenth of which is the least input at a corner
@@ -62,49 +83,51 @@ class TourAnnealer(Checked):
     feedback: NotNegative = 1.0
     winding: NotNegative = 1.0
     steps: Whole | None = None
-    dt: Positive = 0.5
+    dt: Positive = 0.625
     runs: Whole | None = None
 
     def anneal(self, decoder: TourDecoder, effort: float) -> Encoding:
         """The derived circuit for the decoder's distances."""
         n = len(decoder.distances)
-        d, spacing, unit = survey(decoder.distances)
+        (d, spacing, unit), recipe = survey(decoder.distances), _Recipe.of(n)
         d = d - np.diag(_LINGER * spacing)
         d -= d.min()
         own_gain = spacing**_GAIN_POWER
         size = max(extent(d, own_gain), 0.1)
-        winding = self.winding * size * min(_WINDING * size**0.3, _MOST_WINDING)
+        winding = self.winding * size * float(recipe.winding) * min(size**0.3, _MOST_WINDING)
         penalty = self.penalty or _PENALTY
-        A, critical = penalty * max(d.max(), 1.0), 1 / (2 * size + winding / 2)
+        A, critical = penalty * max(d.max(), 1.0), 1 / ((2 + float(recipe.crowding)) * size + winding / 2)
 
-        T = travel(d) + _constraints(A, winding * spacing**_WINDING_POWER)
+        T = travel(d, recipe.crowding) + _constraints(A, winding * spacing**_WINDING_POWER)
         circuit = Circuit(T, 2 * A, transfer="logistic", gain=np.repeat(own_gain, n))
         runs, steps = _budget(n)
         steps = count_steps(self.steps or steps, effort)
         settings = Settings(
             stop=(steps + _LOCK_STEPS) * self.dt,
-            initial=-np.log(max(n - 1, 1)) / (critical * circuit.gain),
+            initial=-np.log(max(n - 1, 1)) / (_FIRST_GAIN * critical * circuit.gain),
             method="penalty",
             dt=self.dt,
-            noise_hold=_NOISE_HOLD,
+            noise_hold=max(round(_NOISE_HOLD / self.dt), 1) * self.dt,
             precision="single",
             runs=self.runs or runs,
-            **self._schedules(steps, critical, A, spacing),
+            **self._schedules(recipe, steps, _FIRST_GAIN * critical, A, spacing, recipe.crowding * np.diag(d)),
         )
         parameters = {"circuit": "derived", "distance_unit": unit, "A": float(A), "winding": winding}
         parameters |= {"critical_gain": critical, "steps": steps, "dt": self.dt}
         unproved = f"None: the penalty is under {_SAFE_PENALTY}, so a state with a city left out may be stable."
         return Encoding(circuit, settings, decoder, _GUARANTEE if penalty >= _SAFE_PENALTY else unproved, parameters)
 
-    def _schedules(self, steps: int, critical: float, A: float, spacing: Array) -> dict[str, Any]:
-        """The anneal, and then the lock: self-feedback rises to ``2A``, where it cancels the penalty's diagonal.
+    def _schedules(
+        self, recipe: _Recipe, steps: int, start: float, A: float, spacing: Array, own: Array
+    ) -> dict[str, Any]:
+        """The anneal, and then the lock: self-feedback rises to ``2A + own``, where it cancels the diagonal of ``T``.
 
-        The gain falls as the feedback rises, which keeps the circuit gentle enough to mend a broken row.
+        The gain begins at `start`. It falls as the lock closes, which keeps the circuit gentle enough to mend a row.
         """
         n, spacing = len(spacing), np.repeat(spacing, len(spacing))
         end, knots = steps * self.dt, np.round(np.multiply(_KNOTS, steps)) * self.dt
         quiet, locked, stop = (steps + np.round(np.array([0.3, 0.8, 1.0]) * _LOCK_STEPS)) * self.dt
-        levels = self.gain * np.array([critical, critical ** (1 - _DWELL) * _GAIN[0] ** _DWELL, *_GAIN])
+        levels = self.gain * np.array([start, start ** (1 - _DWELL) * recipe.gain[0] ** _DWELL, *recipe.gain])
         # Outputs that are shared evenly among m coincident cities split only once gain times feedback exceeds m.
         splitting = _LOCK_GAIN + 2 * n
         gains = [*levels, levels[-1], splitting / (2 * A), max(_FINAL_GAIN, splitting) / A]
@@ -112,15 +135,16 @@ class TourAnnealer(Checked):
         first = min(_LOCK_GAIN / levels[-1], A)
         # It creeps on to the very end: a run at rest would get a test of stability that writes the coupling out.
         lock = _schedule([end, end, quiet, locked, stop], [1e-9, first / 10, first, 1.96 * A, 2 * A], "geometric")
-        few = max(16 / n, 1.0)  # a few cities need little help to decide, and more noise to try all their options
-        feedback = _schedule([*knots, quiet, locked], self.feedback / few * np.array([*_FEEDBACK, _FEEDBACK[-1], 0.0]))
+        feedback = _schedule([*knots, quiet, locked], self.feedback * np.r_[recipe.feedback, recipe.feedback[-1], 0.0])
         # As a voltage, the noise falls as the gain rises.
         times = np.append(np.unique(np.round(np.linspace(0, steps, 25))) * self.dt, [quiet, locked])
-        noise = self.noise * few * np.interp(times, [*knots, quiet, locked], [*_NOISE, 0.1, 0.0]) / gain.at(times, stop)
+        noise = np.interp(times, [*knots, quiet, locked], [*recipe.noise, recipe.noise[-1] / 3, 0.0])
         return {
             "gain": gain,
-            "noise": Drive(_schedule(times, noise), spacing ** (_NOISE_POWER - _GAIN_POWER)),
-            "feedback": [Drive(feedback, spacing), Drive(lock)],
+            "noise": Drive(
+                _schedule(times, self.noise * noise / gain.at(times, stop)), spacing ** (_NOISE_POWER - _GAIN_POWER)
+            ),
+            "feedback": [Drive(feedback, spacing), Drive(lock, np.repeat(1 + own / (2 * A), n))],
             "bias": Drive(lock, -0.55),
         }
 
@@ -130,11 +154,12 @@ def _constraints(A: float, winding: Array) -> Any:
     n = len(winding)
     angles = 2 * np.pi * np.arange(n) / n
     waves = sparse.kron(sparse.eye_array(n), np.array([np.cos(angles), np.sin(angles)]), "csr")
-    return Penalty(line_sums(n), np.concatenate([A + winding, np.full(n, A)])) + Penalty(waves, -np.repeat(winding, 2))
+    return Penalty(line_sums(n, n), np.concatenate([A + winding, np.full(n, A)])) + Penalty(
+        waves, -np.repeat(winding, 2)
+    )
 
 
 def _budget(n: int) -> tuple[int, int]:
     """Runs, and steps for each. Small instances gain from more runs, and large ones from longer runs."""
-    if n > 250:  # a tile of 16 runs would take minutes
-        return 2, 6000
-    return 256 if n <= 20 else 128 if n <= 45 else 64 if n <= 80 else 32, min(100 * n, 3600 if n <= 110 else 4400)
+    runs = 256 if n <= 20 else 128 if n <= 45 else 48 if n <= 80 else 24 if n <= 250 else 2
+    return runs, min(max(100 * n, 800), 16_000)

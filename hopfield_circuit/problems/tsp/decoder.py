@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from hopfield_circuit.circuit import Array, Coupling, Kronecker, Sparse
+from hopfield_circuit.circuit.lines import line_sums
 from hopfield_circuit.circuit.watch import Criterion
 from hopfield_circuit.problems.encoding import Answers
 
@@ -40,8 +41,7 @@ class TourDecoder:
     def criterion(self) -> Criterion:
         """The length, where each city and each position is taken once."""
         n = len(self.distances)
-        ones, each = np.ones((1, n)), sparse.eye_array(n)
-        B = Sparse.from_matrix(sparse.vstack([sparse.kron(each, ones), sparse.kron(ones, each)]))
+        B = Sparse.from_matrix(line_sums(n, n))
         length = Coupling([Kronecker(self.distances, sparse.csr_array(np.roll(np.eye(n), 1, axis=1)))])
         limits = np.full(2 * n, 0.5), np.full(2 * n, 1.5)
         return Criterion(self.sense, np.full(n * n, 0.5), np.zeros(n * n), 0.0, length, None, B, *limits)

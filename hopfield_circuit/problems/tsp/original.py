@@ -3,9 +3,10 @@
 import numpy as np
 
 from hopfield_circuit.circuit import Circuit, Kronecker, Penalty, Settings
+from hopfield_circuit.circuit.lines import line_sums
 from hopfield_circuit.problems.encoding import Encoding, count_steps
 from hopfield_circuit.problems.tsp.decoder import TourDecoder
-from hopfield_circuit.problems.tsp.grid import line_sums, travel
+from hopfield_circuit.problems.tsp.grid import travel
 
 _U0 = 0.02
 _GUARANTEE = "None: most runs of the original circuit end in a state that is no tour."
@@ -20,7 +21,7 @@ def encode(decoder: TourDecoder, effort: float, penalty: float, gain: float, run
     n = len(decoder.distances)
     A, C, D, gain = 500.0 * penalty, 200.0, 500.0, gain / _U0
     unit = _unit(decoder)
-    T = travel(D * decoder.distances / unit) + Penalty(line_sums(n), A) + Penalty(np.ones((1, n * n)), C)
+    T = travel(D * decoder.distances / unit) + Penalty(line_sums(n, n), A) + Penalty(np.ones((1, n * n)), C)
     circuit = Circuit(T + Kronecker(2 * A * np.eye(n), n), 1.5 * n * C, transfer="sigmoid")
     settings = Settings(
         stop=count_steps(1000, effort) / 1000,

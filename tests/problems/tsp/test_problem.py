@@ -49,6 +49,18 @@ def test_the_ten_cities_are_almost_always_solved():
     assert solution.solution.tolist() in ([1, 3, 2, 10, 9, 8, 7, 6, 5, 4], [1, 4, 5, 6, 7, 8, 9, 10, 2, 3])
 
 
+@pytest.mark.parametrize("n", [4, 5])
+def test_a_few_cities_are_almost_always_solved(n):
+    for points in (cities(n, seed) for seed in range(12)):
+        lengths = solve(32, coordinates=points).objectives
+        assert np.mean(lengths < brute_force(cdist(points, points)) + 1e-9) >= 0.9
+
+
+def test_a_tour_of_many_cities_is_short():
+    distances = cdist(cities(40), cities(40))
+    assert solve(8, distances=distances).objectives.mean() < 1.04 * optimum(distances)
+
+
 def test_the_original_circuit_seldom_gives_a_tour():
     assert 0.08 < solve(128, coordinates=hc.load(TEN).problem.coordinates, circuit="original").valid_rate < 0.3
 
