@@ -1,6 +1,7 @@
 """Max-cut: wall time to 99.7% of the record with 99% confidence, each solver at its best settings, on one core.
 
     python benchmarks/maxcut.py DATA_FOLDER [GRAPH ...]
+    python benchmarks/maxcut.py DATA_FOLDER --effort
 
 `DATA_FOLDER/gset` holds G set graphs and ``best_known.csv`` (columns ``name`` and ``best_cut``).
 
@@ -8,6 +9,9 @@ For each setting and run length, batches of runs estimate the chance p that a ru
 make ``ln(0.01) / ln(1 - p)`` runs, and the time of that call is the result. Ours includes encoding and decoding; the
 peers' models are built beforehand. A solver that never succeeds within its budget gets a lower bound, and the
 ratio is then a lower bound too.
+
+``--effort`` instead gives the share of runs that find the best cut as the effort rises, on G11 and on generated lattices
+with weights of 1 and -1. For those, the best cut is the best of all these runs.
 """
 
 import csv
@@ -174,7 +178,27 @@ def report(rows: list[dict[str, Any]]) -> str:
     return "\n".join([*lines, "", f"Geometric mean {np.exp(np.log(ratios).mean()):.1f}, least {np.min(ratios):.1f}."])
 
 
+def torus(shape: tuple[int, ...], seed: int) -> hc.MaxCut:
+    nodes = np.arange(np.prod(shape)).reshape(shape)
+    ends = np.vstack([np.column_stack([nodes.flat, np.roll(nodes, 1, axis).flat]) for axis in range(len(shape))])
+    return hc.MaxCut(edges=np.column_stack([ends, np.random.default_rng(seed).choice([-1, 1], len(ends))]))
+
+
+def efforts(data_folder: str | Path, levels: tuple[int, ...] = (1, 10, 100), runs: int = 64) -> str:
+    """A Markdown table of the share of best cuts, and the mean cut, at each effort."""
+    graphs = {"G11": hc.MaxCut.read(Path(data_folder, "gset", "G11.txt"))}
+    for seed, shape in enumerate([(100, 8), (50, 16), (20, 20), (8, 8, 8)], 100):
+        graphs[f"torus {' x '.join(map(str, shape))}"] = torus(shape, seed)
+    lines = ["| Graph | Best cut | " + " | ".join(f"Effort {level}" for level in levels) + " |"]
+    lines.append("| --- " * (len(levels) + 2) + "|")
+    for name, graph in graphs.items():
+        cuts = np.array([hc.solve(graph, effort=level, runs=runs, seed=0, threads=1).objectives for level in levels])
+        cells = (f"{np.mean(row == cuts.max()):.0%} (mean {row.mean():.1f})" for row in cuts)
+        lines.append(f"| {name} | {cuts.max():.0f} | {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    print(report(measure(sys.argv[1], sys.argv[2:])))
+    print(efforts(sys.argv[1]) if sys.argv[2:] == ["--effort"] else report(measure(sys.argv[1], sys.argv[2:])))

@@ -7,7 +7,8 @@ two ways:
 - By overshoot. A negative self-feedback ``r`` above 1 keeps weakly held spins moving, with no need of noise, and a
   rising gain freezes them. On large problems this needs far fewer ticks.
 - By noise, at high gain. The runs differ more from each other, which finds the very optimum of a small problem
-  more surely.
+  more surely. So it does on a lattice, given time: there many spins feel no net field, and overshoot favours the
+  states with most of those, however long it runs.
 
 The continuous circuit has tanh amplifiers on RC nodes, and anneals by noise.
 """
@@ -39,6 +40,9 @@ _SCHEDULES = {
     "overshoot": _Schedule((1.2, 1.8, 2.7, 6.2, 20), (1.25, 0.83, 0.6, 0.22, 0.05), (0.25, 0.17, 0.11, 0.05, 0.015)),
     "noise": _Schedule((50, 50, 50, 100, 500), (0.3, 0.2, 0.08, 0.02, 0.002), (1.5, 0.6, 0.22, 0.06, 0.005)),
 }
+# A lattice has one barrier height, so all is decided in a narrow range of noise.
+_LATTICE = _Schedule((50, 50, 50, 50, 500), (0.35, 0.35, 0.35, 0.35, 0.002), (1.0, 0.36, 0.23, 0.15, 0.02))
+_LATTICE_TICKS = 1500  # in fewer, overshoot does as well
 _SMALL, _SMALL_WITH_FIELDS = 512, 2000  # spins
 _WORK = 1.2e10  # multiplications of all runs at effort 1
 _CONTINUOUS_STEP = 0.25  # RC
@@ -55,7 +59,8 @@ class Machine(Checked):
     circuit
         ``"clocked"`` or ``"continuous"``.
     anneal
-        How the clocked circuit anneals: by ``"noise"`` if the problem is small, and else by ``"overshoot"``.
+        How the clocked circuit anneals: by ``"noise"`` if the problem is small, or is a lattice with a long run, and else
+        by ``"overshoot"``.
     steps
         Clock ticks, or time steps of RC / 4, at effort 1.
     runs
@@ -87,11 +92,14 @@ class Machine(Checked):
         runs = self.runs or int(np.clip(affordable, 64 if n <= 200_000 else 2, 512))
         steps = count_steps(steps, effort)
         large = n > (_SMALL_WITH_FIELDS if h.any() else _SMALL)
-        anneal = self.anneal or ("overshoot" if clocked and large else "noise")
+        lattice = steps >= _LATTICE_TICKS and _is_lattice(h, J)
+        anneal = self.anneal or ("overshoot" if clocked and large and not lattice else "noise")
+        schedule = _LATTICE if lattice and anneal == "noise" else _SCHEDULES[anneal]
         circuit = Circuit(T, I, transfer="clip" if clocked else "tanh", gain=1 / load)
         noise = 1.0 if anneal == "noise" else _noise_beside_overshoot(steps, bool(h.any()))
         noise = noise if self.noise is None else self.noise
-        settings = self._clocked(steps, anneal, noise, load) if clocked else self._continuous(steps, noise)
+        weights = load if anneal == "overshoot" else 1.0
+        settings = self._clocked(steps, schedule, noise * weights, load) if clocked else self._continuous(steps, noise)
         guarantee = (
             "Every run gives a valid answer. One that comes to rest cannot be improved by changing one variable. "
             "None is proved optimal."
@@ -99,8 +107,7 @@ class Machine(Checked):
         parameters = {"circuit": self.circuit, "anneal": anneal, "steps": steps}
         return Encoding(circuit, settings.replace(runs=runs), decoder, guarantee, parameters)
 
-    def _clocked(self, ticks: int, anneal: str, noise: float, load: Array) -> Settings:
-        schedule = _SCHEDULES[anneal]
+    def _clocked(self, ticks: int, schedule: _Schedule, noise: Array | float, load: Array) -> Settings:
         descent = 1 - min(0.3, 0.005 + 6 / ticks)
         knots = np.union1d(_KNOTS, np.linspace(0, 1, 12))
 
@@ -116,7 +123,7 @@ class Machine(Checked):
             method="sequential",
             gain=through([*(descent * np.array(_KNOTS)), descent], gains, "geometric"),
             feedback=Drive(falling(schedule.feedback, -_LATCH), -self.feedback * load) if self.feedback else (),
-            noise=Drive(falling(schedule.noise, 0.0), noise * (load if anneal == "overshoot" else 1)) if noise else 0.0,
+            noise=Drive(falling(schedule.noise, 0.0), noise) if np.any(noise) else 0.0,
             spread=0.1,
             precision="single",
         )
@@ -132,6 +139,15 @@ class Machine(Checked):
             spread=0.1,
             precision="single",
         )
+
+
+def _is_lattice(h: Array, J: sparse.csr_array) -> bool:
+    """Whether most spins have four couplings, or most have six, all of about one size, and none has a field."""
+    degrees = np.diff(J.indptr)
+    if h.any() or max(np.mean(degrees == 4), np.mean(degrees == 6)) < 0.8:
+        return False
+    sizes = np.abs(J.data)
+    return bool(np.mean(np.isclose(sizes, np.median(sizes), rtol=0.05, atol=0)) > 0.95)
 
 
 def _noise_beside_overshoot(ticks: int, fields: bool) -> float:

@@ -79,3 +79,22 @@ def test_effort_scales_the_run():
 def test_bad_problems_are_refused(make, message):
     with pytest.raises(hc.InputError, match=message):
         make().encode()
+
+
+def test_more_effort_finds_the_best_cut_of_a_toroidal_grid_more_often():
+    rng, (length, width) = np.random.default_rng(0), (150, 4)
+    along, around = rng.choice([-1, 1], (2, length, width))
+    nodes = np.arange(length * width).reshape(length, width)
+    edges = [(nodes, np.roll(nodes, -1, axis), weights) for axis, weights in enumerate((along, around))]
+    problem = hc.MaxCut(edges=np.hstack([np.reshape(each, (3, -1)) for each in edges]).T)
+
+    # The optimum, by dynamic programming over the states of each ring of four nodes.
+    rings = (np.arange(2**width)[:, None] >> np.arange(width)) & 1
+    best = np.where(np.eye(len(rings)), 0.0, -np.inf)
+    for k in range(length):
+        cut = ((rings != np.roll(rings, -1, 1)) @ around[k])[:, None] + (rings[:, None] != rings) @ along[k]
+        best = (best[:, :, None] + cut).max(axis=1)
+
+    cuts = (hc.solve(problem, effort=effort, runs=128, seed=0, threads=1).objectives for effort in (0.5, 8))
+    short, long = (np.mean(each == best.diagonal().max()) for each in cuts)
+    assert long > short + 0.2
