@@ -10,8 +10,8 @@ make ``ln(0.01) / ln(1 - p)`` runs, and the time of that call is the result. Our
 peers' models are built beforehand. A solver that never succeeds within its budget gets a lower bound, and the
 ratio is then a lower bound too.
 
-``--effort`` instead gives the share of runs that find the best cut as the effort rises, on G11 and on generated lattices
-with weights of 1 and -1. For those, the best cut is the best of all these runs.
+``--effort`` instead gives the share of runs that find the best cut as the effort rises, on G11 and on generated
+lattices with weights of 1 and -1. For those, the best cut is the best of all these runs.
 """
 
 import csv

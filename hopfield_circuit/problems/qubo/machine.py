@@ -59,8 +59,8 @@ class Machine(Checked):
     circuit
         ``"clocked"`` or ``"continuous"``.
     anneal
-        How the clocked circuit anneals: by ``"noise"`` if the problem is small, or is a lattice with a long run, and else
-        by ``"overshoot"``.
+        How the clocked circuit anneals: by ``"noise"`` if the problem is small, or is a lattice with a long run, and
+        else by ``"overshoot"``.
     steps
         Clock ticks, or time steps of RC / 4, at effort 1.
     runs

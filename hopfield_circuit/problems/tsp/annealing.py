@@ -46,6 +46,8 @@ _MANY = _Recipe((2.05, 4.7, 7.6), (1.3, 1.45, 1.15, 0.9, 0.27), (1.4, 1.2, 0.55,
 _FIRST_GAIN = 1.2  # times the critical gain
 _DWELL = 0.36  # how far, in ratio, the gain has risen at the second knot towards the third
 _LINGER = 0.43  # what a city gains, in its spacings, by filling two positions in a row
+# Far-apart clusters hardly feel each other, and early noise would turn one the wrong way round.
+_CALM = (6.0, 10.0), (1.0, 0.3)  # extents, and factors on that noise
 _MOST_WINDING = 1.45  # on a large map, times the recipe's
 _GAIN_POWER, _NOISE_POWER, _WINDING_POWER = -0.26, 0.36, 0.85  # of a city's spacing
 _PENALTY = 10.0
@@ -83,7 +85,7 @@ class TourAnnealer(Checked):
     feedback: NotNegative = 1.0
     winding: NotNegative = 1.0
     steps: Whole | None = None
-    dt: Positive = 0.625
+    dt: Positive = 0.5
     runs: Whole | None = None
 
     def anneal(self, decoder: TourDecoder, effort: float) -> Encoding:
@@ -95,6 +97,8 @@ class TourAnnealer(Checked):
         own_gain = spacing**_GAIN_POWER
         size = max(extent(d, own_gain), 0.1)
         winding = self.winding * size * float(recipe.winding) * min(size**0.3, _MOST_WINDING)
+        calm = np.interp(size, *_CALM)
+        recipe = recipe._replace(noise=recipe.noise * [calm, calm, 1, 1, 1])
         penalty = self.penalty or _PENALTY
         A, critical = penalty * max(d.max(), 1.0), 1 / ((2 + float(recipe.crowding)) * size + winding / 2)
 

@@ -44,9 +44,17 @@ def grid_stepper(grid: Grid, plan: Plan, layout: Layout, tile: Tile, tolerance: 
     sizes |= dict.fromkeys(("u", "draws", "v", "net", "response"), grouped * (blocks + 2) * WIDTH)
     sizes |= dict.fromkeys(("sums", "yields", "flow", "pull", "change", "changes"), len(compliance))
     members: dict[str, Any] = {
-        **{"rows": rows, "columns": columns, "blocks": blocks, "first_column": side, "terms": terms},
-        **{"curve": circuit.curves[0], "currents": len(excitation.currents), "drives": len(drives)},
-        **{"stride": stride * curve.bend, "tolerance": tolerance, "negligible": _NEGLIGIBLE[plan.real]},
+        "rows": rows,
+        "columns": columns,
+        "blocks": blocks,
+        "first_column": side,
+        "terms": terms,
+        "curve": circuit.curves[0],
+        "currents": len(excitation.currents),
+        "drives": len(drives),
+        "stride": stride * curve.bend,
+        "tolerance": tolerance,
+        "negligible": _NEGLIGIBLE[plan.real],
         **{name: _packed(table, real) for name, table in tables.items()},
         **{name: aligned(size, real) for name, size in sizes.items()},
         "places": aligned(terms * rows, np.int32),
