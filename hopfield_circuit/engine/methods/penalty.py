@@ -17,8 +17,8 @@ from hopfield_circuit.engine.equation.signals import GAIN
 from hopfield_circuit.engine.methods.exponential import Exponential, prepare
 from hopfield_circuit.engine.tile import evaluate_state
 
-_MOST_SWEEPS = 100
-_FAR_OUT = 0.15  # the share of its distance from the bend that a node may move besides
+MOST_SWEEPS = 100
+FAR_OUT = 0.15  # the share of its distance from the bend that a node may move besides
 
 
 class Penalized(Exponential):
@@ -102,13 +102,13 @@ def step(method: Penalized, _: int) -> int:
     for lane in range(0, model.lanes, width(method)):
         _start(method, lane)
         active = zeros(method) == 0.0
-        for _sweeps in range(_MOST_SWEEPS):
+        for _sweeps in range(MOST_SWEEPS):
             active = _sweep(method, lane, active)
             if not any_of(active):
                 break
     for j in range(model.vectors):
         level = abs(model.levels[GAIN * model.blocks + (j & (model.blocks - 1))])
         limit = method.stride[j] / where(method.annealed[j] > 0.0, level, 1.0)
-        limit += _FAR_OUT * abs(model.u[j] - model.offset[j])
+        limit += FAR_OUT * abs(model.u[j] - model.offset[j])
         tile.y[j] += minimum(maximum(method.charge[j] * method.net[j], -limit), limit)
     return 0

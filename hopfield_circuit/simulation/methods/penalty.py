@@ -12,7 +12,9 @@ from hopfield_circuit.engine.tile import Tile
 from hopfield_circuit.simulation.evaluation.layout import Layout
 from hopfield_circuit.simulation.evaluation.penalty import split
 from hopfield_circuit.simulation.methods.exponential import exponential_struct
+from hopfield_circuit.simulation.methods.penalty_grid import grid_stepper
 from hopfield_circuit.simulation.methods.scheme import Built, Scheme
+from hopfield_circuit.simulation.planning.grids import grid_of
 from hopfield_circuit.simulation.planning.plan import Plan
 
 _TOLERANCE = 0.2
@@ -20,6 +22,8 @@ _STRIDE = 1.2  # times the width of a curve's bend
 
 
 def _penalty(plan: Plan, layout: Layout, tile: Tile) -> Built:
+    if layout.lanes == 1 and (grid := grid_of(plan)):
+        return grid_stepper(grid, plan, layout, tile, _TOLERANCE / 2, _STRIDE)
     circuit, real, tile.differentiate = plan.circuit, tile.real, model.differentiate.address(tile.model)
     B = split(circuit)[0]
     stiff = np.bincount(B.indices, minlength=circuit.n)

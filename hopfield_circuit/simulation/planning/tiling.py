@@ -8,6 +8,7 @@ from hopfield_circuit.circuit.methods import Method
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.simulation.evaluation.loops import lanes_for_loops
 from hopfield_circuit.simulation.evaluation.solvers import LARGEST_IN_LANES, in_fixed_order
+from hopfield_circuit.simulation.planning.grids import grid_of
 from hopfield_circuit.simulation.planning.testbench import Testbench
 
 _TILE_VALUES = 4_000_000  # nodes times lanes; a value takes about 100 bytes in all
@@ -16,7 +17,7 @@ _TILE_VALUES = 4_000_000  # nodes times lanes; a value takes about 100 bytes in 
 def _widest(bench: Testbench, method: Method, real: Any) -> int:
     """Wide tiles spread the overhead; narrow ones stay in the cache."""
     n = bench.circuit.n
-    if bench.settings.shuffles_each_run or n * WIDTH > _TILE_VALUES:
+    if bench.settings.shuffles_each_run or n * WIDTH > _TILE_VALUES or grid_of(bench):
         return 1
     if method.implicit and (method.multistep or (n > LARGEST_IN_LANES and not in_fixed_order(bench.circuit, method))):
         return 1
