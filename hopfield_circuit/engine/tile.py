@@ -62,6 +62,7 @@ class Watch(Struct):
     settle: Float
     time_constant: Field
     resistance: Field  # what turns a node's net current into a distance from rest, if the amplifiers are held
+    usual_share: Float  # of the wanted step, over which a speed at the edge of stability moves a node by its jitter
     wary: Int  # whether every step is watched, for an oscillation that grows from a small motion
     still: Lanes  # from when no signal changes
     free: Lanes  # from when no signal could force a swing

@@ -63,7 +63,8 @@ def _note_distance(tile: Tile, block: int, accepted: Vec, move: Vec, lag: Vec) -
         # What is left of an exponential decay is its speed over its rate. A rate near 0 may be rounding: cap it.
         rate = _rate_of_decay(watch, block, accepted, speed, tile.t[block] + 0.5 * h)
         # The last step is cut short, so it stands for a usual one.
-        usual = maximum(h, minimum(tile.wanted[block], tile.dt[block]) if tile.adaptive else tile.dt[block])
+        wanted = tile.wanted[block] * watch.usual_share
+        usual = maximum(h, minimum(wanted, tile.dt[block]) if tile.adaptive else tile.dt[block])
         onward = minimum(speed, drift(tile, block))
         ahead = where(onward * usual > jitter, onward / maximum(rate, 0.01 / usual), 0.0)
         distance = where(move > 0.0, maximum(maximum(move, lag * per_step), ahead), 0.0)

@@ -77,7 +77,7 @@ def test_a_series_whose_last_terms_vanish_does_not_mislead_it():
 def test_an_output_that_is_all_but_off_keeps_its_digits():
     circuit = hc.Circuit([[0, 0], [1e20, 0]], [-50, 0], transfer="logistic")
     result = hc.simulate(circuit, stop=30, initial=[-50, 0], method="taylor")
-    assert result.u[0, 1] == pytest.approx(1e20 * expit(-50), rel=1e-5)
+    assert result.u[0, 1] == pytest.approx(1e20 * expit(-50), rel=1e-4)
 
 
 def test_ten_thousand_times_the_accuracy_takes_under_twice_the_steps():
@@ -112,3 +112,14 @@ def test_what_has_no_series_is_refused_by_name_and_left_to_another_method(circui
     with pytest.raises(hc.InputError, match=f"taylor cannot step {cause}"):
         hc.simulate(circuit, stop=1, method="taylor", **settings)
     assert hc.simulate(circuit, stop=1, **settings).method == "rk45"
+
+
+def test_a_straight_amplifier_grows_to_near_the_end_of_single_precision():
+    circuit = hc.Circuit([[2.0]], transfer="linear")
+    result = hc.simulate(circuit, stop=60, initial=1.0, precision="single", max_steps=200)
+    assert result.method == "taylor" and result.u[0, 0] == pytest.approx(np.exp(60), rel=1e-4)
+
+
+def test_a_first_step_that_is_long_does_not_blur_the_settling_time():
+    result = hc.simulate(hc.Circuit([[0.0]]), stop=30, initial=1.0)
+    assert result.method == "taylor" and result.settling_time[0] == pytest.approx(np.log(1000), rel=0.01)

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import hopfield_circuit as hc
 from hopfield_circuit.plot import pictures, style
@@ -87,3 +88,11 @@ def test_each_listed_picture_exists(name):
 def test_pyplot_is_left_alone():
     script = "import sys, hopfield_circuit as hc; hc.plot.summary; sys.exit('matplotlib.pyplot' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_outputs_share_an_axis_in_volts_that_the_user_supplies():
+    result = hc.simulate(hc.Circuit(np.zeros((2, 2)), [3, -2], transfer="linear"), stop=10, record=True)
+    ax = Figure().subplots()
+    hc.plot.outputs(result, ax=ax)
+    assert all(line.get_transform() is ax.transData for line in ax.lines)
+    assert ax.get_ylim() == pytest.approx((-2, 3), abs=0.3)

@@ -126,8 +126,10 @@ def _raise_order(k: int, method: Taylor, block: int) -> None:
             square += row[i * TERMS + _W] * row[(k - i) * TERMS + _W]
         if not k & 1:
             square += row[(k >> 1) * TERMS + _W] * row[(k >> 1) * TERMS + _W] * 0.5
-        new = onward(row, k * TERMS)
-        new[_DX], new[_S], new[_W], model.v[j] = x * k, (square + row[_W] * w) * method.bend[j], w, w
+        new, slope = onward(row, k * TERMS), (square + row[_W] * w) * method.bend[j]
+        if method.mixed:  # a straight amplifier's square may have overflowed
+            slope = where(method.bend[j] == 0.0, 0.0, slope)
+        new[_DX], new[_S], new[_W], model.v[j] = x * k, slope, w, w
         if method.reads_u:
             model.u[j] = u
 

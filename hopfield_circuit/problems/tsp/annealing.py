@@ -166,4 +166,4 @@ def _constraints(A: float, winding: Array) -> Any:
 def _budget(n: int) -> tuple[int, int]:
     """Runs, and steps for each. Small instances gain from more runs, and large ones from longer runs."""
     runs = 256 if n <= 20 else 128 if n <= 45 else 48 if n <= 80 else 24 if n <= 250 else 2
-    return runs, min(max(100 * n, 800), 16_000)
+    return runs, min(max((120 if n > 80 else 100) * n, 800), 16_000)

@@ -19,6 +19,7 @@ def build_watch(plan: Plan, layout: Layout) -> tuple[Watch, Array]:
         Watch,
         np.float64,
         settle=plan.settings.settle,
+        usual_share=0.2 if plan.method.expands else 1.0,
         wary=plan.watches_for_onset,
         time_constant=layout.field(np.minimum(plan.scales.time_constants, stop[..., None]), np.float64),
         resistance=layout.field(1 / np.where(grounding > 0, grounding, np.inf), np.float64),

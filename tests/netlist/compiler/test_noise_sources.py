@@ -121,8 +121,8 @@ def test_every_method_takes_both_kinds_of_source(method):
     builder = hc.NetlistBuilder()
     builder.resistor(["a", "a"], ["gnd", "b"], 1e4)
     builder.capacitor(["a", "b"], "gnd", 1e-12)
-    if method == "adams":
-        with pytest.raises(hc.InputError, match="adams needs a smooth past"):
+    if refusal := {"adams": "adams needs a smooth past", "taylor": "taylor cannot step noise"}.get(method):
+        with pytest.raises(hc.InputError, match=refusal):
             rms(cell(1), "out", method=method)
         return
     assert rms(cell(2), "out", method=method, runs=1500) == pytest.approx(0.02, rel=0.06)
