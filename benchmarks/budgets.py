@@ -22,7 +22,7 @@ ANNEAL = hc.Settings(workloads.STOP, hc.Geometric(workloads.FIRST_GAIN, workload
 MILLION = """
 import resource, workloads, hopfield_circuit as hc
 work = workloads.random_graph(1_000_000, 1)
-hc.simulate(hc.Circuit(work.T, work.I), stop=20.0, gain=hc.Geometric(0.3, 10.0), initial=work.starts)
+assert hc.simulate(hc.Circuit(work.T, work.I), stop=40.0, gain=0.2, initial=work.starts).status[0] == "settled"
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
 
@@ -62,13 +62,13 @@ def measure() -> Iterator[tuple[str, str, str]]:
     yield "`hopfield --help`", f"{min(command('--help') for _ in range(5)):.2f} s", "0.3 s"
     yield "`hopfield run latch.yaml`", f"{min(command('run', LATCH) for _ in range(5)):.2f} s", "1.5 s"
     with tempfile.TemporaryDirectory() as folder:
-        yield "the same, compiling", f"{command('run', LATCH, NUMBA_CACHE_DIR=folder):.1f} s", "15 s"
+        yield "the same, compiling", f"{command('run', LATCH, NUMBA_CACHE_DIR=folder):.1f} s", "5 s"
         path = listed_parts(Path(folder, "parts.yaml"), 10_000)
         yield "load and compile 100,000 listed parts", f"{fastest(lambda: hc.load(path).circuit)[0]:.2f} s", "3 s"
     began = perf_counter()
     peak = subprocess.run([sys.executable, "-c", MILLION], cwd=Path(__file__).parent, check=True, capture_output=True)
     yield (
-        "a million amplifiers, 20 couplings each",
+        "a million amplifiers, 20 couplings each, to rest",
         f"{float(peak.stdout):.2f} GB, {perf_counter() - began:.0f} s",
         "2 GB",
     )
@@ -80,7 +80,7 @@ def measure() -> Iterator[tuple[str, str, str]]:
         ("all nodes at 51 times", 51, False),
         ("all nodes at 201 times", True, False),
         ("all nodes at 51 times, then reading outputs and energy", 51, True),
-        ("the energy alone at 51 times", hc.Record(51, ()), False),
+        ("the energy alone at 201 times", hc.Record(201, ()), False),
     ):
         extra = [
             _seconds(work, read, record=record) / base - 1 for work, base in zip(recorded, unrecorded, strict=True)

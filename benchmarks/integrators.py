@@ -3,6 +3,7 @@
 Each function takes a workload and returns its variants by name. A variant maps a tolerance to the final states.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -152,25 +153,25 @@ def numbalsoda(work: Workload) -> Variants:
 
 
 def heyoka(work: Workload) -> Variants:
-    """Its order follows from the tolerance, so it compiles for each, and for each circuit."""
+    """The tolerance only sets its order. It compiles for each order, and for each circuit."""
     import heyoka as hy
 
     n, runs = len(work.I), len(work.starts)
 
     @cache
-    def integrator(dtype: Any, batch: int, tolerance: float) -> Any:
+    def integrator(dtype: Any, batch: int, order: int) -> Any:
         u = hy.make_vars(*(f"u{i}" for i in range(n)))
         gain = dtype(FIRST_GAIN) * hy.exp(dtype(GROWTH) * hy.time)
         v = [hy.tanh(gain * x) for x in u]
         currents = [hy.sum([dtype(w) * x for w, x in zip(row, v, strict=True) if w]) for row in work.T]
         system = [(x, current + dtype(bias) - x) for x, current, bias in zip(u, currents, work.I, strict=True)]
-        options = {"tol": dtype(tolerance), "fp_type": dtype, "fast_math": True}
+        options = {"tol": dtype(math.exp(2 * (1.5 - order))), "fp_type": dtype, "fast_math": True}
         if batch == 1:
             return hy.taylor_adaptive(system, np.zeros(n, dtype), **options)
         return hy.taylor_adaptive_batch(system, np.zeros((n, batch), dtype), **options)
 
     def run(dtype: Any, batch: int, rtol: float) -> np.ndarray:
-        solver, ends = integrator(dtype, batch, rtol), np.empty((runs, n))
+        solver, ends = integrator(dtype, batch, max(math.ceil(1 - math.log(rtol) / 2), 2)), np.empty((runs, n))
         state, zero, stop = solver.state.T, dtype(0), dtype(STOP)
         for first in range(0, runs, batch):
             state[:] = work.starts[first : first + batch] if batch > 1 else work.starts[first]
@@ -182,5 +183,5 @@ def heyoka(work: Workload) -> Variants:
     return {
         f"{dtype.__name__}, {batch} a batch": partial(run, dtype, batch)
         for dtype in (np.float64, np.float32)
-        for batch in ({hy.recommended_simd_size(dtype) * k for k in (1, 2, 4)} if runs > 1 else (1,))
+        for batch in ({hy.recommended_simd_size(dtype) * k for k in (1, 2)} if runs > 1 else (1,))
     }

@@ -1,8 +1,8 @@
 """A noisy ensemble beside Diffrax's SDE solvers and batched NumPy, at equal error in the statistics.
 
 ``du = (-u + T tanh(gain(t) u) + I) dt + NOISE sqrt(2) dW``. Two statistics of the final states are judged: the mean
-square of the net current, which is about the noise's variance, and the mean energy. Each contender takes the longest
-of `STEPS` at which both are within `ERROR`, the energy as a share of its mean, of a reference with short steps.
+energy, and the mean square of the net current, which is about the noise's variance once the few nodes that are still
+switching are clipped. Each contender takes the fewest `STEPS` that bring both within `ERROR` of a fine reference.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,9 +17,9 @@ from workloads import FIRST_GAIN, GROWTH, LAST_GAIN, STOP, Workload
 
 import hopfield_circuit as hc
 
-NOISE, RUNS, ERROR = 0.05, 1024, (0.01, 0.002)
-STEPS = (20, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640, 900, 1280)
-JUDGED = 4  # ensembles, which leaves the sampling error at a quarter of `ERROR`
+NOISE, RUNS, ERROR = 0.05, 1024, 0.005
+STEPS = (40, 56, 80, 112, 160, 224, 320, 448, 640, 900, 1280)
+JUDGED = 8  # ensembles, which leaves the sampling error at a third of `ERROR`
 Variant = Callable[[int, int], np.ndarray]  # from the steps and a seed to the final states
 
 
@@ -27,7 +27,8 @@ def statistics(work: Workload, u: np.ndarray) -> np.ndarray:
     v = np.tanh(LAST_GAIN * u.astype(float))
     coupled = v @ work.T
     stored = v * u - (np.logaddexp(LAST_GAIN * u, -LAST_GAIN * u) - np.log(2)) / LAST_GAIN
-    return np.array([np.mean((coupled + work.I - u) ** 2), (stored - v * (coupled / 2 + work.I)).sum(axis=1).mean()])
+    squares = np.minimum((coupled + work.I - u) ** 2, (4 * NOISE) ** 2)
+    return np.array([squares.mean(), (stored - v * (coupled / 2 + work.I)).sum(axis=1).mean()])
 
 
 def ours(work: Workload) -> dict[str, Variant]:
@@ -112,12 +113,12 @@ def quickest(work: Workload, variants: dict[str, Variant], truth: np.ndarray) ->
 def race(seed: int) -> Iterator[dict[str, Any]]:
     work = workloads.dense(100, RUNS, seed)
     reference = batched_numpy(work)["exponential Heun"]
-    truth = statistics(work, np.vstack([reference(800, 100 + k) for k in range(2 * JUDGED)]))
+    truth = statistics(work, np.vstack([reference(640, 100 + k) for k in range(2 * JUDGED)]))
     peers = {"NumPy": batched_numpy} | ({"Diffrax": diffrax} if find_spec("diffrax") else {})
     found = {peer: quickest(work, variants(work), truth) for peer, variants in peers.items()}
     mine = ours(work)
     for variants in ({"auto": mine.pop("auto")}, mine):
         seconds, name, error = quickest(work, variants, truth)
         for peer, (theirs, how, _) in found.items():
-            row = {"work": f"noisy, seed {seed}, {name}", "ours": seconds, "error": error, "target": 4.0}
+            row = {"work": f"noisy, seed {seed}, {name}", "ours": seconds, "error": error}
             yield row | {"peer": f"{peer} ({how})", "theirs": theirs}

@@ -33,10 +33,10 @@ def fastest(function: Callable[[], Any], budget: float = 0.3, least: int = 2) ->
     return min(times), value
 
 
-def reference(work: Workload) -> np.ndarray:
-    """The first runs' final states, from SciPy at a tolerance of 1e-11."""
+def reference(work: Workload, rtol: float = 1e-11) -> np.ndarray:
+    """The first runs' final states, from SciPy."""
     method = "LSODA" if np.ndim(work.C) else "DOP853"
-    return scipy_loop(work.first(CHECKED_RUNS), (method,))[f"{method} float64"](1e-11)
+    return scipy_loop(work.first(CHECKED_RUNS), (method,))[f"{method} float64"](rtol)
 
 
 def measure(run: Callable[[float], np.ndarray], rtol: float, truth: np.ndarray, *repeats: Any) -> Point:
@@ -49,13 +49,13 @@ def measure(run: Callable[[float], np.ndarray], rtol: float, truth: np.ndarray, 
 def time_to_reach(run: Callable[[float], np.ndarray], error: float, truth: np.ndarray, give_up: float) -> float:
     """Seconds a run, interpolated between the tolerances on either side of `error`; infinite if it is out of reach."""
     run(1e-2)  # compiles
-    points = [measure(run, 1e-6, truth, 0.2, 1)]
+    first = 1e-6 if error > 1e-9 else 1e-9
+    points = [measure(run, first, truth, 0.2, 1)]
     tighten = points[0].error > error
     while (points[-1].error > error) == tighten:
         last = points[-1]
-        if last.seconds > (give_up if tighten else 2.5 * give_up) or last.rtol < (
-            1e-7 if last.error > 30 * error else 1e-10
-        ):
+        tightest = first * (0.1 if last.error > 30 * error else 1e-4)
+        if last.seconds > (give_up if tighten else 2.5 * give_up) or last.rtol < tightest:
             return np.inf
         if last.rtol > 1e-3:
             return last.seconds

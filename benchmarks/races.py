@@ -7,13 +7,15 @@ from itertools import product
 from typing import Any
 
 import integrators
+import noisy
 import numpy as np
 import workloads
-from precision import CHECKED_RUNS, best_variants, fastest, measure, reference
+from precision import CHECKED_RUNS, best_variants, fastest, measure, reference, time_to_reach, timed
 
 Row = dict[str, Any]
 RTOL = 1e-6
 ENSEMBLES = {16: 2048, 100: 1024, 1000: 64}  # amplifiers: runs
+SEEDS = (201, 202, 203)  # on which nothing was tuned
 STACKED = ("stacked solve_ivp", "Diffrax")
 _IMPLICIT = ("LSODA", "BDF", "Radau")
 PEERS: dict[str, tuple[str, Callable[[workloads.Workload], integrators.Variants]]] = {
@@ -22,17 +24,18 @@ PEERS: dict[str, tuple[str, Callable[[workloads.Workload], integrators.Variants]
     "stacked solve_ivp": ("scipy", integrators.scipy_stacked),
     "Diffrax": ("diffrax", integrators.diffrax),
     "numbalsoda": ("numbalsoda", integrators.numbalsoda),
+    "heyoka": ("heyoka", integrators.heyoka),
 }
 
 
-def race(name: str, work: workloads.Workload, targets: dict[tuple[str, ...], float]) -> Iterator[Row]:
+def race(name: str, work: workloads.Workload, *groups: tuple[str, ...]) -> Iterator[Row]:
     """Our time at `RTOL` against the fastest of each group of peers at the error that we achieved."""
     truth, run = reference(work), integrators.ours(work)["auto"]
-    for group, target in targets.items():
+    for group in groups:
         ours, present = measure(run, RTOL, truth), [peer for peer in group if find_spec(PEERS[peer][0])]
         found = {peer: best_variants(PEERS[peer][1](work), ours.error, truth) for peer in present}
         seconds = min(ours.seconds, measure(run, RTOL, truth).seconds)
-        row = {"work": name, "ours": seconds, "error": ours.error, "target": target, "peer": "", "theirs": np.nan}
+        row = {"work": name, "ours": seconds, "error": ours.error, "peer": "", "theirs": np.nan}
         if found:
             peer = min(found, key=lambda peer: found[peer]["any"])
             row |= {"peer": f"{peer} ({found[peer]['any'][1]})", "theirs": found[peer]["any"][0]}
@@ -41,36 +44,59 @@ def race(name: str, work: workloads.Workload, targets: dict[tuple[str, ...], flo
         yield row
 
 
-def ensembles(peers: tuple[str, ...] = STACKED, with_loop: bool = True) -> Iterator[Row]:
-    for (n, runs), loop in zip(ENSEMBLES.items(), (100, 25, 7), strict=True):
-        targets = {peers: 3.0} | ({("solve_ivp",): loop} if with_loop else {})
-        yield from race(f"dense, n = {n:,}, {runs:,} runs", workloads.dense(n, runs), targets)
-    yield from race("sparse, n = 10,000, 16 runs", workloads.random_graph(10_000, 16), {peers: 4})
+def ensembles() -> Iterator[Row]:
+    for n, runs in ENSEMBLES.items():
+        yield from race(f"dense, n = {n:,}, {runs:,} runs", workloads.dense(n, runs), STACKED, ("solve_ivp",))
+    yield from race("sparse, n = 10,000, 16 runs", workloads.random_graph(10_000, 16), STACKED)
 
 
 def instances() -> Iterator[Row]:
     """A ratio depends on the circuit, above all on whether a peer in single precision can reach our error."""
-    for (n, runs), seed in product(ENSEMBLES.items(), range(1, 6)):
-        yield from race(f"dense, n = {n:,}, seed {seed}", workloads.dense(n, runs, seed), {STACKED: 3.0})
+    for (n, runs), seed in product(((100, 256), (300, 128), (1000, 64)), SEEDS):
+        yield from race(f"dense, n = {n:,}, seed {seed}", workloads.dense(n, runs, seed), STACKED)
 
 
-def stacked() -> Iterator[Row]:
-    """Against SciPy alone, whose instructions can be held to AVX2; Diffrax's times do not change with XLA's setting."""
-    return ensembles(("stacked solve_ivp",), with_loop=False)
+def small() -> Iterator[Row]:
+    """Both sides at their quickest settings for an error."""
+    for n, seed in product((3, 5, 8, 12, 16), SEEDS):
+        work = workloads.dense(n, 2048, seed)
+        truth, variants = reference(work, 1e-13), integrators.heyoka(work) if find_spec("heyoka") else {}
+        for error in (1e-6, 1e-10):
+            ours = time_to_reach(integrators.ours(work)["auto"], error, truth, np.inf)
+            able = {name: run for name, run in variants.items() if error > 1e-8 or "float64" in name}
+            best = best_variants(able, error, truth)
+            row = {"work": f"dense, n = {n}, seed {seed}", "ours": ours, "error": error}
+            peer = f"heyoka ({best['any'][1]})" if variants else "[heyoka is missing]"
+            yield row | {"peer": peer, "theirs": best["any"][0], "double": best["double"][0]}
 
 
-avx2 = stacked
+def lone() -> Iterator[Row]:
+    """One run of a small circuit: again and again, and as the first call on each of many new circuits."""
+    for n in (4, 8, 16):
+        work = workloads.dense(n, 1, SEEDS[0])
+        yield from race(f"dense, n = {n}, one run", work, ("numbalsoda",), ("heyoka",))
+        others = [workloads.dense(n, 1, seed) for seed in range(300, 400)]
+        first = np.median([timed(lambda new=new: integrators.ours(new)["auto"](RTOL))[1] for new in others])
+        row = {"work": f"dense, n = {n}, a new circuit", "ours": first}
+        yield row | {"peer": "ours, again", "theirs": fastest(partial(integrators.ours(work)["auto"], RTOL))[0]}
+
+
+def noise() -> Iterator[Row]:
+    for seed in SEEDS[:2]:
+        yield from noisy.race(seed)
+
+
+avx2 = instances
 
 
 def single() -> Iterator[Row]:
-    for n, target in ((16, 8), (100, 5), (1000, 2)):
-        targets = {("solve_ivp",): target, ("Diffrax", "numbalsoda"): 1.0}
-        yield from race(f"dense, n = {n:,}, one run", workloads.dense(n, 1), targets)
+    for n in (100, 1000):
+        yield from race(f"dense, n = {n:,}, one run", workloads.dense(n, 1), ("solve_ivp",), ("Diffrax", "numbalsoda"))
 
 
 def stiff() -> Iterator[Row]:
-    for n, target in ((20, 5), (200, 2)):
-        yield from race(f"stiff, n = {n}, one run", workloads.stiff(n, 1), {("solve_ivp with the Jacobian",): target})
+    for n in (20, 200):
+        yield from race(f"stiff, n = {n}, one run", workloads.stiff(n, 1), ("solve_ivp with the Jacobian",))
 
 
 def threads() -> Iterator[Row]:
@@ -90,7 +116,6 @@ def threads() -> Iterator[Row]:
             "ours": two / runs,
             "peer": "one thread",
             "theirs": one / runs,
-            "target": 1.8,
         }
 
 

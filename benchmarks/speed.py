@@ -20,14 +20,17 @@ AVX2 = {
     "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2",
     "OPENBLAS_CORETYPE": "Haswell",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "XLA_FLAGS": ONE_CORE["XLA_FLAGS"] + " --xla_cpu_max_isa=AVX2",
 }
 SECTIONS = {  # name: heading and environment
     "ensembles": ("Ensembles", ONE_CORE),
     "instances": ("The dense ensembles on other random circuits", ONE_CORE),
+    "avx2": ("The same without AVX-512", ONE_CORE | AVX2),
+    "small": ("Small ensembles", ONE_CORE),
+    "lone": ("One run of a small circuit", ONE_CORE),
     "single": ("One run", ONE_CORE),
     "stiff": ("Stiff circuits", ONE_CORE),
-    "stacked": ("Ensembles against SciPy alone", ONE_CORE),
-    "avx2": ("The same without AVX-512", ONE_CORE | AVX2),
+    "noise": ("A noisy ensemble", ONE_CORE),
     "threads": ("Threads", {}),
     "maxcut": ("Max-cut", ONE_CORE),
     "compiling": ("Compiling", ONE_CORE),
@@ -60,7 +63,7 @@ def print_race(rows: Iterable[dict[str, Any]]) -> None:
             f"{row['error']:.0e}" if "error" in row else "",
             row["peer"],
             duration(row["theirs"]),
-            f"{ratio:.1f}" + ("" if ratio >= row["target"] else f" (short of {row['target']:g})"),
+            f"{ratio:.2g}" if ratio < 1 else f"{ratio:.1f}",
             f"{row['double'] / row['ours']:.1f}" if "double" in row else "",
         ]
 

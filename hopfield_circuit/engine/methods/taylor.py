@@ -24,9 +24,9 @@ from hopfield_circuit.engine.cpu.elementary import LN2, exp, exp_and_expm1, roug
 from hopfield_circuit.engine.cpu.jit import Leaf, inline
 from hopfield_circuit.engine.cpu.memory import Pointer, onward
 from hopfield_circuit.engine.cpu.simd import Vec, any_of, copysign, is_single, like, maximum, minimum, where
-from hopfield_circuit.engine.cpu.structs import Field, Float, Function, Int, Reals, RealVectors, call, zeros
+from hopfield_circuit.engine.cpu.structs import Field, Float, Function, Int, Reals, RealVectors, Slot, call, zeros
 from hopfield_circuit.engine.cpu.tracing import unrolled
-from hopfield_circuit.engine.equation.model import couple_states, lane_max, quiet_derivative, read_signals
+from hopfield_circuit.engine.equation.model import Model, couple_states, lane_max, quiet_derivative, read_signals
 from hopfield_circuit.engine.equation.signals import FIRST_DRIVE, GAIN, NOISE, expand_signal
 from hopfield_circuit.engine.settling import longest_near_rest
 from hopfield_circuit.engine.tile import STALE, TILE, Stepper
@@ -40,34 +40,43 @@ _STIFF = 0.36  # of the order: a step of so many time constants nears the edge o
 _SURPRISE = 8.0  # tolerances by which the slope at a step's end may belie the series
 
 
-class Taylor(Stepper):
-    tile: Annotated[Any, TILE]
-    restart: Function
+class Series(Stepper):
+    """What it takes to work out one order from those before."""
+
+    model: Annotated[Any, Slot("struct", None, Model)]
     raise_order: Function
     order: Int
     stride: Int  # vectors in a row of `series`
     series: RealVectors
     levels: RealVectors  # the signals' series, (signals, blocks, order)
-    reciprocals: Reals  # 1/k
+    planned: RealVectors  # each block's step
     ramps: Int  # whether the gain ever changes
     reads_u: Int  # whether a current follows a node's own voltage
     mixed: Int  # whether some amplifiers are straight or not annealed
     annealed: Field
     decay: Field  # 1/RC
     bend: Field  # times -2
+
+
+class Taylor(Series):
+    tile: Annotated[Any, TILE]
+    restart: Function
+    split: Int  # from this order on the terms are so small that the `tail` can work them out in single precision
+    tail: Annotated[Any, Slot("struct", "float32", Series)]
+    hand_over: Function
+    reciprocals: Reals  # 1/k
     middle: Field
     steepest: Field
     rate: Field  # w is height tanh(rate x / 2)
     height: Field
     flat: Float  # beyond this value of ``rate x`` a sigmoid is flat, within the tolerance
     stretch: Float  # and by this much its series can follow that value
-    planned: RealVectors  # each block's step
-    taken: RealVectors  # and the fraction of it
+    taken: RealVectors  # the fraction of the planned step, for each block
     sizes: RealVectors  # the largest voltage, and the largest undriven one, (2, blocks)
 
 
 @inline
-def _row(method: Taylor, j: int) -> Pointer:
+def _row(method: Series, j: int) -> Pointer:
     return onward(method.series, j * method.stride + HEAD)
 
 
@@ -94,9 +103,9 @@ def _start(method: Taylor, block: int) -> None:
 
 
 @inline
-def _voltage(method: Taylor, j: int, k: int, h: Vec) -> Vec:
+def _voltage(method: Series, j: int, k: int, h: Vec) -> Vec:
     """Order `k` of u, once the model has the currents of the order before. `h` is the planned step over `k`."""
-    row, model = _row(method, j), method.tile.model
+    row, model = _row(method, j), method.model
     rate = row[_RATE - HEAD]
     if k > 1:
         rate = model.coupled[j] * model.elastance[j] - row[(k - 1) * TERMS + _U] * method.decay[j]
@@ -105,9 +114,9 @@ def _voltage(method: Taylor, j: int, k: int, h: Vec) -> Vec:
 
 
 @inline
-def _raise_order(k: int, method: Taylor, block: int) -> None:
+def _raise_order(k: int, method: Series, block: int) -> None:
     """Work out order `k`, and give the model its voltages."""
-    model = method.tile.model
+    model = method.model
     h = method.planned[block] * (1 / k)
     gain = onward(method.levels, (GAIN * model.blocks + block) * method.order)
     for j in range(block, model.vectors, model.blocks):
@@ -138,17 +147,49 @@ _raise_any_order = unrolled(_raise_order, 1, HIGHEST)
 
 
 @Leaf
-def raise_order(method: Taylor, k: int) -> int:
-    for block in range(method.tile.model.blocks):
+def raise_order(method: Series, k: int) -> int:
+    for block in range(method.model.blocks):
         _raise_order(k, method, block)
     return 0
 
 
 @Leaf
-def raise_order_unrolled(method: Taylor, k: int) -> int:
+def raise_order_unrolled(method: Series, k: int) -> int:
     """Quicker to run, and slower to compile."""
-    for block in range(method.tile.model.blocks):
+    for block in range(method.model.blocks):
         _raise_any_order(k, method, block)
+    return 0
+
+
+@inline
+def _raise_orders(method: Series, first: int, end: int) -> None:
+    model = method.model
+    for k in range(first, end):
+        for place in range(FIRST_DRIVE * model.blocks, model.signals.count * model.blocks):
+            model.levels[place] = method.levels[place * method.order + k]
+        call(method.raise_order, method, k)
+        couple_states(model)
+
+
+@Leaf
+def hand_over(method: Taylor, _: int) -> int:
+    """Have the tail work out the orders from `split` on."""
+    model, tail, split = method.model, method.tail, method.split
+    for place in range(model.signals.count * model.blocks * method.order):
+        tail.levels[place] = method.levels[place]
+    for block in range(model.blocks):
+        tail.planned[block] = h = method.planned[block]
+        for j in range(block, model.vectors, model.blocks):
+            _voltage(method, j, split, h * method.reciprocals[split])
+            tail.model.coupled[j], exact, rough = model.coupled[j], _row(method, j), _row(tail, j)
+            for place in range(split * TERMS):
+                rough[place] = exact[place]
+    _raise_orders(tail, split, method.order)
+    for j in range(model.vectors):
+        model.coupled[j], exact, rough = tail.model.coupled[j], _row(method, j), _row(tail, j)
+        exact[split * TERMS + _DX] = rough[split * TERMS + _DX]
+        for place in range((split + 1) * TERMS, method.order * TERMS, TERMS):
+            exact[place + _U], exact[place + _DX] = rough[place + _U], rough[place + _DX]
     return 0
 
 
@@ -273,11 +314,9 @@ def step(method: Taylor, flags: int) -> int:
             series[0], h = model.levels[place], like(zeros(method), tile.h[block])
             method.planned[block] = h
             expand_signal(model.signals, place, tile.t[block], h, series, method.reciprocals, order)
-    for k in range(1, order):
-        for place in range(FIRST_DRIVE * model.blocks, model.signals.count * model.blocks):
-            model.levels[place] = method.levels[place * order + k]
-        call(method.raise_order, method, k)
-        couple_states(model)
+    _raise_orders(method, 1, method.split)
+    if method.split < order:
+        call(method.hand_over, method, 0)
     for block in range(model.blocks):
         if flags & STALE:
             _first_tolerances(method, block)

@@ -109,10 +109,10 @@ class Rounding:
         wish = self.bench.settings.precision
         if method.implicit or wish == "double" or self.bench.circuit.has_algebraic_loop:
             return np.float64
-        single = wish == "single" or self._single_is_hidden(rtol if method.adaptive else 0.0, excitation)
+        single = wish == "single" or self.single_is_hidden(rtol if method.adaptive else 0.0, excitation)
         return np.float32 if single else np.float64
 
-    def _single_is_hidden(self, rtol: float, excitation: Excitation) -> bool:
+    def single_is_hidden(self, rtol: float, excitation: Excitation) -> bool:
         bench, circuit, scales = self.bench, self.bench.circuit, self.bench.scales
         if scales.work * bench.runs < (4000 if scales.work >= 700 else 40_000) or bench.instant or circuit.G:
             return False
