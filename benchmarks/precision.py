@@ -48,9 +48,8 @@ def measure(run: Callable[[float], np.ndarray], rtol: float, truth: np.ndarray, 
 
 def time_to_reach(run: Callable[[float], np.ndarray], error: float, truth: np.ndarray, give_up: float) -> float:
     """Seconds a run, interpolated between the tolerances on either side of `error`; infinite if it is out of reach."""
-    run(1e-2)  # compiles
     first = 1e-6 if error > 1e-9 else 1e-9
-    points = [measure(run, first, truth, 0.2, 1)]
+    points = [measure(run, first, truth, 0.2)]
     tighten = points[0].error > error
     while (points[-1].error > error) == tighten:
         last = points[-1]
@@ -59,7 +58,7 @@ def time_to_reach(run: Callable[[float], np.ndarray], error: float, truth: np.nd
             return np.inf
         if last.rtol > 1e-3:
             return last.seconds
-        points.append(measure(run, last.rtol * (10**-0.5 if tighten else 10**0.5), truth, 0.2, 1))
+        points.append(measure(run, last.rtol * (10**-0.5 if tighten else 10**0.5), truth, 0.2))
     loose, tight = sorted(points[-2:], key=lambda point: -point.error)
     share = np.log(loose.error / error) / np.log(loose.error / tight.error)
     return float(min(loose.seconds ** (1 - share) * tight.seconds**share, tight.seconds))

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import operator
 import os
+import random
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from itertools import compress
@@ -272,7 +273,7 @@ def settings_from(keywords: dict[str, Any]) -> Settings:
 
 def draw_seed() -> int:
     """A fresh seed, below 2^53 so that JSON readers keep it whole."""
-    return int.from_bytes(os.urandom(7)) >> 3
+    return _SEEDS.getrandbits(53)
 
 
 def spec_of(name: str) -> Spec:
@@ -360,6 +361,9 @@ def _record(value: Any, name: str) -> Record | None:
     return Record(nodes=value) if named else Record(times=value)
 
 
+_SEEDS = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_SEEDS.seed)
 SPECS: dict[str, Spec] = {entry.name: entry.metadata["spec"] for entry in fields(Settings)}
 _DEFAULTS = {name: spec.default for name, spec in SPECS.items()}
 _CHECKS = {"amount": _amount, "whole": _whole, "choice": _choice, "by_unit": _by_unit}

@@ -9,6 +9,8 @@ from scipy import sparse
 from scipy.integrate import solve_ivp
 
 import hopfield_circuit as hc
+from hopfield_circuit.simulation.running.scheduler import Scheduler
+from hopfield_circuit.simulation.running.workspace import Workspace
 
 
 def network(n, density=1.0):
@@ -165,3 +167,22 @@ def test_a_drawn_seed_repeats_the_run():
 def test_bad_settings_are_named(settings, words):
     with pytest.raises(hc.InputError, match=words):
         hc.simulate(hc.Circuit(np.zeros((2, 2))), **{"stop": 1} | settings)
+
+
+@pytest.mark.parametrize("curve, n", [("tanh", 5), ("sigmoid", 30), ("clip", 5)])
+def test_a_loop_over_couplings_and_inputs_gives_what_each_gives_afresh(curve, n, monkeypatch):
+    rng, settings, circuits = np.random.default_rng(0), hc.Settings(stop=30, gain=2, initial=0.1, seed=0), []
+    for _ in range(40):
+        T = rng.normal(size=(n, n)) * (rng.random((n, n)) < rng.choice([0.03, 1])) * rng.choice([0.02, 0.3])
+        circuits.append(
+            hc.Circuit(T + rng.choice([0.5, 1]) * T.T, rng.normal(size=n) * (rng.random() < 0.8), 1, 1, curve)
+        )
+    rewired, rewire = [], Workspace.rewire
+    monkeypatch.setattr(Workspace, "rewire", lambda *arguments: rewired.append(rewire(*arguments)))
+    looped = [hc.simulate(circuit, settings) for circuit in circuits]
+    monkeypatch.setattr(Scheduler, "take_over", lambda *_: False)
+    for circuit, result in zip(circuits, looped, strict=True):
+        afresh = hc.simulate(circuit.replace(), settings)
+        for name in ("u", "energy", "status", "steps", "settling_time"):
+            np.testing.assert_array_equal(getattr(result, name), getattr(afresh, name))
+    assert len(rewired) > 15

@@ -69,6 +69,14 @@ def _nudged(circuit: Circuit) -> dict[str, Array]:
     return {} if np.isnan((tangents := tangents_of(circuit))["bend"]).any() else tangents
 
 
+def rewire(built: model.Model, circuit: Circuit, bias: Array, layout: Layout) -> None:
+    """Give a model that has one stage and no drives the coupling of `circuit`, and another `bias`."""
+    (steps,), overwrites = Program(built.real, layout.lanes).coupling(circuit)
+    products = [step.bind(layout, {name: getattr(built, name) for name in ("v", "coupled")}) for step in steps]
+    built.first_product[1] = len(products)
+    built.update(products=products, clear=not overwrites, bias=layout.field(bias, built.real))
+
+
 def _feedback(circuit: Circuit, excitation: Excitation, program: Program, *, terms: bool) -> list[Operation]:
     """The steps for self-feedback and, if wanted, for scheduled `terms`: each a product, and then times its signal."""
     entries = excitation.feedback_entries(circuit, terms=False)

@@ -25,6 +25,7 @@ def _series(cls: type[taylor.Series], plan: Plan, layout: Layout, model: Model, 
     fields = {"annealed": circuit.annealed * 1.0, "decay": 1 / (circuit.R * circuit.C), "bend": -2 * bend}
     struct = cls(
         real,
+        WIDTH,
         model=model,
         order=order,
         stride=stride,

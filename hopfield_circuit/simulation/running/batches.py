@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hopfield_circuit.engine import batch, driver, power, watch
 from hopfield_circuit.engine.cpu.memory import address
 from hopfield_circuit.engine.tile import Tile
-from hopfield_circuit.simulation.evaluation.layout import Load
+from hopfield_circuit.simulation.evaluation.layout import Load, put
 
 _MOST_FURTHER = 12  # loads, that `begin` is given
 _KINDS = {"d": batch.DOUBLES, "f": batch.TO_SINGLES, "I": batch.WORDS}
@@ -40,10 +40,10 @@ class Batches:
         reported: Sequence[NDArray[Any]],
     ) -> None:
         copies, entries = [state.copy() for state in fresh], [_entry(*load, 0) for load in loads]
-        self._kept: Any = fresh, copies, entries, reported
+        self._fresh, self._kept = list(zip(fresh, copies, strict=True)), (entries, reported)
         self._lasting, self._memo = len(entries), np.zeros(batch.MEMO_SIZE, np.int64)
         self._table = np.array([row for row, _ in entries] + [[0] * batch.LOAD_SIZE] * _MOST_FURTHER, np.int64)
-        resets = [(address(a), address(b), a.nbytes // 4) for a, b in zip(fresh, copies, strict=True)]
+        resets = [(address(a), address(b), a.nbytes // 4) for a, b in self._fresh]
         self.struct = batch.Batch(
             tile.real,
             tile=tile,
@@ -58,6 +58,15 @@ class Batches:
             reports=len(reported),
             reported=np.array([address(row) for row in reported], np.int64),
         )
+
+    def restate(self, changes: Iterable[Load]) -> None:
+        """Change some of the values that each run begins with."""
+        for state, copy in self._fresh:
+            state[...] = copy
+        for change in changes:
+            put(*change)
+        for state, copy in self._fresh:
+            copy[...] = state
 
     def begin(self, runs: slice, whole: Iterable[Load], own: Iterable[Load] = ()) -> None:
         """Start on `runs`, with further loads: those for the `whole` job, and those that are these runs' `own`."""

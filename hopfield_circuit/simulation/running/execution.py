@@ -46,6 +46,9 @@ def _scheduler(circuit: Circuit, settings: Settings) -> Scheduler:
         if kept == key:
             return scheduler
     scheduler = Scheduler(plan := make_plan(circuit, settings))
+    for kept, other in tuple(_RECENT):
+        if kept[1:] == key[1:] and scheduler.take_over(other):
+            break
     if circuit.runs == 1 and plan.scales.work < 2e6 and plan.runs * circuit.n < 1e6:
         _RECENT.appendleft((key, scheduler))
     return scheduler

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import nullcontext
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from hopfield_circuit.engine.relay import READINGS
 from hopfield_circuit.simulation.evaluation.solvers import in_fixed_order, is_sparse, one_blas_thread, uses_blas
 from hopfield_circuit.simulation.planning.plan import Plan
 from hopfield_circuit.simulation.running.refilling import refills, relay_lanes, run_in_relay
+from hopfield_circuit.simulation.running.rewiring import likeness
 from hopfield_circuit.simulation.running.scoring import Scoring
 from hopfield_circuit.simulation.running.watching import REPORTED
 from hopfield_circuit.simulation.running.workspace import Outcome, Starts, Workspace
@@ -46,6 +48,22 @@ class Scheduler:
         self._calls_back = pivots and is_sparse(circuit)
         self._reports = 6 + len(REPORTED) + (len(circuit.margins.names) if circuit.margins else 0)
         self._run: Callable[..., None] = run_in_relay if refills(plan) else Workspace.run
+
+    @cached_property
+    def _likeness(self) -> Any:
+        return likeness(self.plan)
+
+    def take_over(self, other: "Scheduler") -> bool:
+        """Rewire the workspace of one that has the same settings, if that is possible, and say whether it was."""
+        if self._likeness is None or self._likeness != other._likeness:
+            return False
+        try:
+            workspace = other._idle[key := next(iter(other._idle))].pop()
+        except (LookupError, StopIteration):
+            return False
+        workspace.rewire(self.plan)
+        self._idle[key] = [workspace]
+        return True
 
     def _share_out(self, cores: int) -> _Shares:
         """A batch is whole tiles of one width, as many as leaves each core several turns."""

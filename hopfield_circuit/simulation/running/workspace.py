@@ -17,7 +17,7 @@ from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation import model
 from hopfield_circuit.engine.equation.signals import NOISE
 from hopfield_circuit.engine.tile import FIRST_RUN, RUNS, Recorder, Tile
-from hopfield_circuit.simulation.evaluation.assembly import build_model, build_signals, has_energy
+from hopfield_circuit.simulation.evaluation.assembly import build_model, build_signals, has_energy, rewire
 from hopfield_circuit.simulation.evaluation.layout import Layout, Load, put
 from hopfield_circuit.simulation.evaluation.loops import Branches
 from hopfield_circuit.simulation.evaluation.sensors import attach_power, build_margins
@@ -77,7 +77,7 @@ class Workspace:
             fresh = self._assemble(threads)
         tile, nothing = self.tile, np.full(len(self.tile.t), np.nan)
         ends = [tile.meter.energy if tile.weigh else nothing, tile.status, tile.watch.settled, tile.steps, tile.wanted]
-        ends += [tile.power.mean if plan.circuit.dissipation else nothing]
+        ends += [vars(tile)["power"].mean if plan.circuit.dissipation else nothing]
         ends += [*(getattr(tile.watch, name) for name in REPORTED), *self._margins]
         self._batches, self._y = Batches(tile, plan.runs, fresh, self.layout.per_run, ends), self.layout.grid(tile.y)
         work = (plan.scales.work * max(lanes, WIDTH) + 2000) * (plan.circuit.n if plan.method.implicit else 1)
@@ -177,6 +177,13 @@ class Workspace:
             for load in self._set_times(slice(0, 1)):
                 put(*load)
         return [state for state in (*lane_states, own, signals.active) if state.size]
+
+    def rewire(self, plan: Plan) -> None:
+        """Serve another plan of the same `rewiring.likeness`."""
+        self.plan, tile = plan, self.tile
+        rewire(tile.model, plan.circuit, plan.excitation.bias, self.layout)
+        changes = (tile.watch.reach, plan.scales.reach), (tile.rounding, plan.rounding.in_rates(plan.real))
+        self._batches.restate((lanes, np.atleast_1d(value)) for lanes, value in changes)
 
     def _follow(self, readings: Branches | None) -> list[Array]:
         """Set up what takes note of each step, and return the arrays that must be fresh for each batch."""
