@@ -7,8 +7,9 @@ import sys
 import numba
 import pytest
 
-from hopfield_circuit.engine.cpu import cache
-from hopfield_circuit.engine.cpu.jit import kernel
+from hopfield_circuit.engine.cpu import ahead, cache
+from hopfield_circuit.engine.cpu.jit import Leaf, kernel
+from hopfield_circuit.engine.equation import products
 
 
 def half(x):
@@ -78,3 +79,14 @@ def test_a_dense_ensemble_runs_with_avx_switched_off():
     done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=900)
     assert done.returncode == 0, done.stderr
     assert float(done.stdout) < 1e-3
+
+
+def test_a_second_process_leaves_a_leaf_in_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / cache._ENGINE)
+    monkeypatch.setattr(ahead, "cache_folder", cache.cache_folder)
+    monkeypatch.setattr(ahead, "available_threads", lambda: 2)
+    leaf = Leaf(products.compressed._function)
+    assert not leaf.is_ready(products.Product, "d")
+    with ahead.compiling_ahead([leaf], products.Product, "d"):
+        pass
+    assert leaf.is_ready(products.Product, "d") and not leaf.is_ready(products.Product, "f")

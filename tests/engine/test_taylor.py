@@ -123,3 +123,22 @@ def test_a_straight_amplifier_grows_to_near_the_end_of_single_precision():
 def test_a_first_step_that_is_long_does_not_blur_the_settling_time():
     result = hc.simulate(hc.Circuit([[0.0]]), stop=30, initial=1.0)
     assert result.method == "taylor" and result.settling_time[0] == pytest.approx(np.log(1000), rel=0.01)
+
+
+def test_a_sigmoid_without_gain_puts_out_half_its_swing():
+    result = hc.simulate(hc.Circuit([[1.0]], transfer="sigmoid", gain=0, swing=3), stop=1, method="taylor")
+    assert result.u[0, 0] == pytest.approx(1.5 * (1 - np.exp(-1)), rel=1e-6)
+
+
+@pytest.mark.parametrize("rtol", [1e-8, 1e-10, 1e-12])
+def test_high_orders_in_single_precision_stay_within_the_tolerance(rtol):
+    rng = np.random.default_rng(1)
+    T, I, starts = rng.normal(size=(300, 7, 7)) / 3, 0.2 * rng.normal(size=7), rng.normal(size=(300, 7))
+    circuit, times = hc.Circuit(T, I, sources=[hc.Sine(0.1, 1 / np.pi)]), [0.3, 1.9, 4]
+    result = hc.simulate(circuit, stop=4, gain=hc.Linear(1, 3), initial=starts, rtol=rtol, record=times)
+
+    def rate(t, u):
+        return T[-1] @ np.tanh((1 + t / 2) * u) + I + 0.1 * np.sin(2 * t) - u
+
+    expected = reference(rate, times, starts[-1], rtol=1e-13, max_step=0.02)
+    np.testing.assert_allclose(result.trace.u[-1], expected, atol=5 * rtol, rtol=0)

@@ -9,7 +9,7 @@ from hopfield_circuit.circuit import Array, Constant
 from hopfield_circuit.engine.cpu.memory import aligned
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation.model import Model
-from hopfield_circuit.engine.methods import taylor
+from hopfield_circuit.engine.methods import series, taylor
 from hopfield_circuit.engine.tile import Tile
 from hopfield_circuit.simulation.evaluation.assembly import build_model, tangents_of
 from hopfield_circuit.simulation.evaluation.layout import Layout
@@ -20,8 +20,8 @@ _MANY = 256  # runs, from which kernels pay that take longer to compile
 _RECIPROCALS = 1 / np.maximum(np.arange(32.0), 1)
 
 
-def _series(cls: type[taylor.Series], plan: Plan, layout: Layout, model: Model, order: int, bend: Array) -> Any:
-    circuit, real, stride = plan.circuit, model.real, taylor.HEAD + taylor.TERMS * order + 1
+def _series(cls: type[series.Series], plan: Plan, layout: Layout, model: Model, order: int, bend: Array) -> Any:
+    circuit, real, stride = plan.circuit, model.real, series.HEAD + series.TERMS * order + 1
     fields = {"annealed": circuit.annealed * 1.0, "decay": 1 / (circuit.R * circuit.C), "bend": -2 * bend}
     struct = cls(
         real,
@@ -37,7 +37,7 @@ def _series(cls: type[taylor.Series], plan: Plan, layout: Layout, model: Model, 
         mixed=not (circuit.annealed.all() and bend.all()),
         **{name: layout.field(values, real) for name, values in fields.items()},
     )
-    struct.raise_order = (taylor.raise_order_unrolled if plan.runs >= _MANY else taylor.raise_order).address(struct)
+    struct.raise_order = (series.raise_order_unrolled if plan.runs >= _MANY else series.raise_order).address(struct)
     return struct
 
 
@@ -50,10 +50,13 @@ def _split(plan: Plan, order: int, digits: float, bend: Array) -> int:
 
 def _taylor(plan: Plan, layout: Layout, tile: Tile) -> Built:
     circuit, real, digits = plan.circuit, tile.real, -math.log10(tile.rtol)
-    order = min(max(round(digits) + 4, 6), taylor.HIGHEST)
+    order = min(max(round(digits) + 4, 6), series.HIGHEST)
     straight, bend, bottom = tangents_of(circuit).values()
     span, struct = circuit.swing - bottom, _series(taylor.Taylor, plan, layout, tile.model, order, bend)
-    fields = {"middle": np.where(bend == 0, 0.0, bottom + span / 2), "steepest": straight + bend * span**2 / 4}
+    fields = {
+        "middle": np.where(circuit.traits("straight"), 0.0, bottom + span / 2),
+        "steepest": straight + bend * span**2 / 4,
+    }
     fields |= {"rate": np.abs(bend * span), "height": np.abs(span) * np.sign(bend) / 2}
     struct.update(
         tile=tile,
@@ -68,7 +71,7 @@ def _taylor(plan: Plan, layout: Layout, tile: Tile) -> Built:
     )
     if struct.split < order:
         rough, _ = build_model(circuit, plan.excitation, layout, tile.model.signals, np.float32)
-        struct.tail = _series(taylor.Series, plan, layout, rough, order, bend)
+        struct.tail = _series(series.Series, plan, layout, rough, order, bend)
         struct.hand_over = taylor.hand_over.address(struct)
     tile.careful = True
     layout.fill(tile.rounding, plan.rounding.in_rates(real))

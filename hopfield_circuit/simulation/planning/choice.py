@@ -66,7 +66,7 @@ def _without_series(bench: Testbench) -> str:
     """What keeps Taylor's method from a circuit, if anything does."""
     circuit = bench.circuit
     for code in sorted(set(circuit.curves.tolist())):
-        if code >= len(CURVES) or not CURVES[code].tangent:
+        if code >= len(CURVES) or not (tangent := CURVES[code].tangent) or tangent[0] * tangent[1]:
             return f"the curve {circuit.kinds[code].name}"
     obstacles = {
         "noise": bench.noisy,
