@@ -17,9 +17,9 @@ from workloads import FIRST_GAIN, GROWTH, LAST_GAIN, STOP, Workload
 
 import hopfield_circuit as hc
 
-NOISE, RUNS, ERROR = 0.05, 1024, 0.005
-STEPS = (40, 56, 80, 112, 160, 224, 320, 448, 640, 900, 1280)
-JUDGED = 8  # ensembles, which leaves the sampling error at a third of `ERROR`
+NOISE, RUNS, ERROR = 0.05, 1024, (0.03, 0.001)
+STEPS = (40, 56, 80, 112, 160, 224, 320, 448)
+JUDGED = 8  # ensembles, which leaves the sampling error at a quarter of `ERROR`
 Variant = Callable[[int, int], np.ndarray]  # from the steps and a seed to the final states
 
 
@@ -113,7 +113,7 @@ def quickest(work: Workload, variants: dict[str, Variant], truth: np.ndarray) ->
 def race(seed: int) -> Iterator[dict[str, Any]]:
     work = workloads.dense(100, RUNS, seed)
     reference = batched_numpy(work)["exponential Heun"]
-    truth = statistics(work, np.vstack([reference(640, 100 + k) for k in range(2 * JUDGED)]))
+    truth = statistics(work, np.vstack([reference(640, 100 + k) for k in range(4 * JUDGED)]))
     peers = {"NumPy": batched_numpy} | ({"Diffrax": diffrax} if find_spec("diffrax") else {})
     found = {peer: quickest(work, variants(work), truth) for peer, variants in peers.items()}
     mine = ours(work)
