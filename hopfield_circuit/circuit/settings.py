@@ -176,8 +176,7 @@ class Settings:
     def _check(self, changes: Iterable[tuple[str, Any]]) -> None:
         own = vars(self)
         for name, value in changes:
-            spec = SPECS.get(name) or spec_of(name)
-            own[name] = value if value is spec.default else _CHECKS[spec.form](value, name)
+            own[name] = value if value is spec_of(name).default else checked(name, value)
         if self.clock is not None and self.dt is not None:
             raise InputError("a clocked run steps once a tick. Give dt or clock, not both.", field="dt")
         if self.clock is not None and not self.traits.clocked:

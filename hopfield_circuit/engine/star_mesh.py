@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from hopfield_circuit.engine.cpu.jit import inline, kernel
-from hopfield_circuit.engine.cpu.memory import Pointer, aligned, load, shifted, store
+from hopfield_circuit.engine.cpu.memory import Pointer, aligned, data_of, load, shifted, store
 from hopfield_circuit.engine.cpu.simd import Vector, total, where
 
 Integers = NDArray[np.int64]
@@ -67,14 +67,6 @@ def _lanes(_: Any) -> Any:
     return vector(), lambda *_: vector.llvm([float(k) for k in range(_WIDE)])
 
 
-@intrinsic
-def _start(_: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_array(array)(context, builder, values[0]).data
-
-    return types.CPointer(array.dtype)(array), emit
-
-
 @kernel
 def _plan(
     a: Integers,
@@ -92,11 +84,11 @@ def _plan(
 ) -> None:
     """Fill in the `fronts`, children first, and the `places` in each of its resistors' or children's nodes."""
     nodes, roles, listed = (
-        _start(stack),
-        shifted(_start(stack), stack.shape[1]),
-        shifted(_start(stack), 2 * stack.shape[1]),
+        data_of(stack),
+        shifted(data_of(stack), stack.shape[1]),
+        shifted(data_of(stack), 2 * stack.shape[1]),
     )
-    fronts_of, place = _start(marks), shifted(_start(marks), marks.shape[1])
+    fronts_of, place = data_of(marks), shifted(data_of(marks), marks.shape[1])
     for k in range(len(a) - 1, -1, -1):
         firsts[leaves[k]] -= 1
         order[firsts[leaves[k]]] = k
@@ -155,10 +147,10 @@ def _reduce(
     siemens: Any, order: Integers, fronts: Integers, places: Any, slots: Integers, last: Integers, room: Any
 ) -> None:
     """Work out each front in its slot of the `room`. A level's two slots hold the `last` fronts made there."""
-    place, resistor = _start(places), 0
+    place, resistor = data_of(places), 0
     for front in range(len(fronts)):
         stride, slot = fronts[front, _STRIDE], fronts[front, _SLOT]
-        g, last[slot] = shifted(_start(room), slots[slot]), front
+        g, last[slot] = shifted(data_of(room), slots[slot]), front
         for i in range((fronts[front, _ROWS] + 3) // 4 * 4):
             for j in range(i * stride + (i & -_WIDE), (i + 1) * stride, _WIDE):
                 store(g, j, _zeros(), _WIDE)
@@ -172,7 +164,7 @@ def _reduce(
                 removed, step = fronts[child, _REMOVED], fronts[child, _STRIDE]
                 size = fronts[child, _SIZE] - removed
                 for i in range(fronts[child, _ROWS] - removed):
-                    row, to = shifted(_start(room), slots[below] + (removed + i) * step + removed), place[i]
+                    row, to = shifted(data_of(room), slots[below] + (removed + i) * step + removed), place[i]
                     for j in range(i + 1, size):
                         g[min(to, place[j]) * stride + max(to, place[j])] += row[j]
                 place = shifted(place, size)

@@ -28,6 +28,13 @@ def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
     return np.ndarray(size // itemsize, dtype, raw, -address(raw) % 64)
 
 
+def packed(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """`values`, row after row, in an `aligned` array."""
+    data = aligned(values.size, dtype)
+    data[: values.size].reshape(values.shape)[...] = values
+    return data
+
+
 def address(array: NDArray[Any]) -> int:
     """Where an array begins."""
     if array.flags.carray and array.size:
@@ -91,6 +98,16 @@ def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def flat(_: Any, array: Any) -> Any:
     """An array of vectors as an array of scalars."""
     return types.CPointer(array.dtype)(array), lambda _, builder, __, values: builder.extract_value(values[0], 0)
+
+
+@intrinsic
+def data_of(_: Any, array: Any) -> Any:
+    """A contiguous NumPy array, as scalars that can be loaded and stored as vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_array(array)(context, builder, values[0]).data
+
+    return types.CPointer(array.dtype)(array), emit
 
 
 @intrinsic

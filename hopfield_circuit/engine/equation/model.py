@@ -29,7 +29,6 @@ from hopfield_circuit.engine.equation import amplifiers
 from hopfield_circuit.engine.equation.lookup import Lookup, looked_up, value_and_slope
 from hopfield_circuit.engine.equation.noise import CONSTANT_NOISE, gaussian, with_mixed_noise
 from hopfield_circuit.engine.equation.products import Product
-from hopfield_circuit.engine.equation.sensing import run_products
 from hopfield_circuit.engine.equation.signals import GAIN, NOISE, SAME_TIME, Signals, read_signal
 
 SPAN_SIZE = 4  # a span of like amplifiers is its first scalar, its end, its curve and whether it is annealed
@@ -237,14 +236,6 @@ def output_and_slope(curve: int, gain: Vec, model: Model, j: int) -> Vec:
 
 
 @inline
-def _moment(curve: int, x: Vec, v: Vec, model: Model, j: int) -> Vec:
-    if curve < FIRST_TABLE:
-        return amplifiers.moment(curve, x, v, model, j)
-    table = model.tables[curve - FIRST_TABLE]
-    return model.swing[j] * looked_up(table, table.integrate, x)[0]
-
-
-@inline
 def multiply(model: Model, first: int, last: int) -> None:
     """Run the products from `first` up to `last`."""
     for k in range(first, last):
@@ -373,30 +364,4 @@ def differentiate(model: Model, _: int) -> int:
             model.steepest[block] = maximum(model.steepest[block], where(inside, abs(slope), 0.0))
     for block in range(model.blocks):
         model.steepest[block] = lane_max(model, model.steepest[block])
-    return 0
-
-
-@Leaf
-def weigh(model: Model, drives: int) -> int:
-    """After `evaluate`, fill in `energy`. `drives` is 1 + the number of the product that carries them, if any."""
-    # A coupling's current counts half in the energy and a drive's in full, so the drives are added a second time.
-    multiply(model, max(drives - 1, 0), drives)
-    run_products(model.recounted)
-    for block in range(model.blocks):
-        model.energy[block] = 0.0
-    for span in range(model.first_span[model.stages]):
-        begin, end, curve, annealed = span_of(model, span)
-        for j in range(begin >> 4, (end + 15) >> 4):
-            gain, offset, v = total_gain(model, j, annealed), model.offset[j], model.v[j]
-            moment = _moment(curve, gain * (model.u[j] - offset), v, model, j)
-            stored = zeros(model)
-            if model.offsets:
-                at_zero = output(curve, -gain * offset, model, j)
-                moment -= _moment(curve, -gain * offset, at_zero, model, j)
-                stored = offset * (v - at_zero)
-            stored += where(gain == 0.0, like(v, 0.0), moment / gain)
-            term = model.leak[j] * stored - v * (0.5 * model.coupled[j] + model.bias[j])
-            model.energy[j & (model.blocks - 1)] += where(within(j, begin, end), term, 0.0)
-    for block in range(model.blocks):
-        model.energy[block] = lane_sum(model, model.energy[block])
     return 0

@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from hopfield_circuit.engine.cpu.jit import inline, kernel
-from hopfield_circuit.engine.cpu.memory import Pointer, load, store
+from hopfield_circuit.engine.cpu.memory import Pointer, data_of, load, store
 from hopfield_circuit.engine.cpu.simd import WIDTH, Vec, doubles, positions, sum_across, where
 from hopfield_circuit.engine.curves import Amplifier
 from hopfield_circuit.engine.equation import amplifiers
@@ -21,14 +21,6 @@ class Graph(NamedTuple):
     sources: NDArray[np.integer]
     curves: NDArray[np.integer]  # a code for each unit; -1 multiplies its two sources, whose weights are unused
     undecided: NDArray[np.float64]  # a threshold unit's output at an input of exactly 0, which matches no target
-
-
-@intrinsic
-def _data(_: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_array(array)(context, builder, values[0]).data
-
-    return types.CPointer(array.dtype)(array), emit
 
 
 @intrinsic
@@ -70,7 +62,7 @@ def train(
     starts, sources, n = graph.starts, graph.sources, len(graph.curves)
     first, output = 1 + x.shape[1], n - targets.shape[1]
     room, gradient, errors = np.zeros((4, n, WIDTH)), np.zeros(len(weights)), np.zeros(len(orders))
-    v, slopes, deltas, wanted = _data(room[0]), _data(room[1]), _data(room[2]), _data(room[3])
+    v, slopes, deltas, wanted = data_of(room[0]), data_of(room[1]), data_of(room[2]), data_of(room[3])
     room[0, 0] = 1.0
     one = doubles(1.0)
     for epoch in range(len(orders)):

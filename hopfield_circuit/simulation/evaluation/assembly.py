@@ -111,7 +111,7 @@ def build_model(
     shares_passes: bool = False,
     branches: Branches | None = None,
 ) -> tuple[model.Model, int]:
-    """The model, and the argument that `model.weigh` needs for it. Unless `coupled`, it applies only the drives.
+    """The model, and the argument that `energy.weigh` needs for it. Unless `coupled`, it applies only the drives.
 
     If it is to be `nudged`, it gets tangents where the circuit allows, and a product of bytes where one pays.
     One that is only `for_energy` and outputs need not get its currents right. A `crew` shares its large

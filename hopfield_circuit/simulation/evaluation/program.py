@@ -11,7 +11,7 @@ from hopfield_circuit.circuit.arrays import side_by_side
 from hopfield_circuit.circuit.coupling import Term
 from hopfield_circuit.circuit.monomials import Monomials, ranges
 from hopfield_circuit.engine.cpu.crew import LINE
-from hopfield_circuit.engine.cpu.memory import aligned
+from hopfield_circuit.engine.cpu.memory import aligned, packed
 from hopfield_circuit.engine.cpu.processor import row_bytes
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation import monomials, products
@@ -50,12 +50,6 @@ class Operation(NamedTuple):
         if self.leaf:
             product.leaf = self.leaf.address(product)
         return product
-
-
-def _packed(values: NDArray[Any], real: Any) -> NDArray[Any]:
-    data = aligned(values.size, real)
-    data[: values.size].reshape(values.shape)[...] = values
-    return data
 
 
 def _places(rows: IntArray, length: int) -> IntArray:
@@ -205,9 +199,9 @@ class Program:
         rows = np.arange(n) if overwrite else np.unique(term.into)
         indices = {"starts": np.append(np.searchsorted(term.into[order], rows), len(order))}
         indices |= {"target_rows": rows * lanes, "factor_starts": factors.starts, "source_rows": factors.units * lanes}
-        members = _geometry((len(rows), n), overwrite, lanes, 1) | {"roots": _packed(factors.roots, self.real)}
+        members = _geometry((len(rows), n), overwrite, lanes, 1) | {"roots": packed(factors.roots, self.real)}
         members |= {name: index.astype(np.int32) for name, index in indices.items()}
-        members |= {"per_lane": True} if term.runs > 1 else {"values": _packed(values, self.real)}
+        members |= {"per_lane": True} if term.runs > 1 else {"values": packed(values, self.real)}
         operands, work = {"source": ("v", 0), "target": ("coupled", 0)}, len(factors.units) * max(lanes, WIDTH)
         per_run = values if term.runs > 1 else None
         return Operation(monomials.multiplied, self.row_width(lanes), work, members, operands, per_run)

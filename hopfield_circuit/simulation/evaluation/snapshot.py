@@ -12,6 +12,7 @@ from hopfield_circuit.circuit.circuit import require_circuit
 from hopfield_circuit.circuit.signals import MOMENT, Value
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation import model
+from hopfield_circuit.engine.equation.energy import weigh
 from hopfield_circuit.simulation.evaluation.assembly import Excitation, build_model, build_signals, has_energy
 from hopfield_circuit.simulation.evaluation.layout import Layout, put
 from hopfield_circuit.simulation.evaluation.loops import Branches, lanes_for_loops
@@ -82,7 +83,7 @@ def snapshot(
         for name, grid in grids.items():
             getattr(result, name)[runs] = grid[:, :size].T
         if weighs:
-            model.weigh(meter, drives)
+            weigh(meter, drives)
             result.energy[runs] = meter.energy[:size]
     if not only:
         result.current[:] += excitation.bias - result.u / circuit.R

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_circuit.circuit import Array
-from hopfield_circuit.engine.cpu.memory import aligned
+from hopfield_circuit.engine.cpu.memory import aligned, packed
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.methods import exponential, penalty_grid
 from hopfield_circuit.engine.methods.penalty_grid import GROUP
@@ -55,15 +54,9 @@ def grid_stepper(grid: Grid, plan: Plan, layout: Layout, tile: Tile, tolerance: 
         "stride": stride * curve.bend,
         "tolerance": tolerance,
         "negligible": _NEGLIGIBLE[plan.real],
-        **{name: _packed(table, real) for name, table in tables.items()},
+        **{name: packed(table, real) for name, table in tables.items()},
         **{name: aligned(size, real) for name, size in sizes.items()},
         "places": aligned(terms * rows, np.int32),
     }
     struct = exponential_struct(penalty_grid.PenalizedGrid, plan, layout, tile, **members)
     return Built(struct, penalty_grid.step, exponential.between)
-
-
-def _packed(table: Array, real: Any) -> Array:
-    packed = aligned(table.size, real)
-    packed[: table.size] = table.ravel()
-    return packed

@@ -8,6 +8,7 @@ from hopfield_circuit.circuit import Array, Geometric, Linear
 from hopfield_circuit.engine import energy_trace, recording
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation import model
+from hopfield_circuit.engine.equation.energy import weigh
 from hopfield_circuit.engine.tile import Tile
 from hopfield_circuit.simulation.evaluation.assembly import amplify_only, has_energy
 from hopfield_circuit.simulation.evaluation.layout import Layout
@@ -33,7 +34,7 @@ def trace_energy(plan: Plan, tile: Tile, layout: Layout) -> tuple[energy_trace.E
         energy_trace.EnergyTrace,
         tile.real,
         tile=tile,
-        weigh=model.weigh.address(tile.model),
+        weigh=weigh.address(tile.model),
         samples=len(times),
         times=np.append(times, np.inf),
         points=history[: energy_trace.POINTS],

@@ -117,13 +117,11 @@ class Scheduler:
                 if self.plan.circuit.n * lanes <= _KEPT_VALUES:
                     self._idle.setdefault((lanes, crew), []).append(workspace)
 
-        if workers == 1 and not (self._calls_back or self._blas):
-            work(progress)
-            return outcome
-        for lanes in {lanes for _, lanes in batches}:  # any compiling happens here, where Ctrl-C can reach it
+        pooled = workers > 1 or self._calls_back
+        for lanes in {lanes for _, lanes in batches} if pooled else ():  # compile here, where Ctrl-C reaches
             self._idle.setdefault((lanes, crew), []).append(self._workspace(lanes, crew))
         with one_blas_thread() if self._blas else nullcontext():
-            if workers == 1 and not self._calls_back:
+            if not pooled:
                 work(progress)
                 return outcome
             with ThreadPoolExecutor(workers) as pool:

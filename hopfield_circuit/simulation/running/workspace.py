@@ -15,6 +15,7 @@ from hopfield_circuit.engine import batch, driver, energy_trace, followers, scor
 from hopfield_circuit.engine.cpu.ahead import compiling_ahead
 from hopfield_circuit.engine.cpu.simd import WIDTH
 from hopfield_circuit.engine.equation import model
+from hopfield_circuit.engine.equation.energy import weigh
 from hopfield_circuit.engine.equation.signals import NOISE
 from hopfield_circuit.engine.tile import FIRST_RUN, RUNS, Recorder, Tile
 from hopfield_circuit.simulation.evaluation.assembly import build_model, build_signals, has_energy, rewire
@@ -118,7 +119,7 @@ class Workspace:
             meter=meter,
             watch=watcher,
             differentiate_meter=model.differentiate.address(meter),
-            weigh=model.weigh.address(meter) if has_energy(circuit) else 0,
+            weigh=weigh.address(meter) if has_energy(circuit) else 0,
             drives=drives,
             adaptive=plan.method.adaptive,
             clocked=plan.clocked,
